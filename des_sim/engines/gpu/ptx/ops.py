@@ -167,7 +167,7 @@ class Decoding:
 
 
 def constant_bits(constant: Integer | Float, type_name: str) -> int:
-    """Return what a register would hold. An integer is its own bits, unless an f32 or f64 is due."""
+    """Return what a register would hold. An integer is its own bits, unless a float is due."""
     if isinstance(constant, Integer) and type_name not in ("f32", "f64"):
         bits = int(constant.value != 0) if type_name == "pred" else constant.value
     elif isinstance(constant, Float) and TYPE_BITS[constant.type] == TYPE_BITS.get(type_name):
