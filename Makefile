@@ -11,7 +11,7 @@ SLOWDOWN ?= 1.3
 SAVED_RUN := .benchmarks/saved.json
 BENCH := $(PY) -m pytest bench --benchmark-columns=min,median,max,rounds
 
-.PHONY: run test lint bench bench-save validate accuracy
+.PHONY: run test lint bench bench-save validate accuracy ptx
 
 run: $(VENV)/.installed
 	$(PY) -m des_sim run $(ARCH_FILE) $(WORKLOAD) $(ARGS)
@@ -44,6 +44,13 @@ validate: $(VENV)/.installed-dev
 
 accuracy: $(VENV)/.installed
 	PYTHONPATH=tests $(PY) bench/accuracy.py
+
+# The examples' PTX is committed, so that they run without a compiler. It names files, not folders.
+ptx:
+	for cu in workloads/cuda/*.cu; do \
+		nvcc -std=c++17 -arch=sm_80 -lineinfo -ptx -o $${cu%.cu}.ptx $$cu && \
+		sed -i.old -E '/\.file/s|"[^"]*/|"|' $${cu%.cu}.ptx && rm $${cu%.cu}.ptx.old || exit 1; \
+	done
 
 # pip is the last thing that venv creates, so an attempt that failed part-way is made again.
 $(VENV)/bin/pip:

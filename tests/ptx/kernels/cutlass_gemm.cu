@@ -1,0 +1,32 @@
+// D = A B with CUTLASS: fp16 with fp32 sums. A and D are row-major, and B is column-major.
+// The grid is [m / 128, n / 128], rounded up. A block has 128 threads and 48 KiB of shared memory.
+
+#include <cutlass/cutlass.h>
+#include <cutlass/epilogue/thread/linear_combination.h>
+#include <cutlass/gemm/kernel/default_gemm.h>
+#include <cutlass/gemm/threadblock/threadblock_swizzle.h>
+
+using Half = cutlass::half_t;
+using Rows = cutlass::layout::RowMajor;
+using Columns = cutlass::layout::ColumnMajor;
+using cutlass::gemm::GemmShape;
+
+constexpr int ALIGNMENT = 8, STAGES = 3;
+
+using Gemm = cutlass::gemm::kernel::DefaultGemm<
+    Half, Rows, ALIGNMENT, Half, Columns, ALIGNMENT, Half, Rows, float,
+    cutlass::arch::OpClassTensorOp, cutlass::arch::Sm80,
+    GemmShape<128, 128, 32>, GemmShape<64, 64, 32>, GemmShape<16, 8, 16>,
+    cutlass::epilogue::thread::LinearCombination<Half, ALIGNMENT, float, float>,
+    cutlass::gemm::threadblock::GemmIdentityThreadblockSwizzle<>,
+    STAGES, false, cutlass::arch::OpMultiplyAdd>::GemmKernel;
+
+static_assert(Gemm::kThreadCount == 128 && sizeof(Gemm::SharedStorage) == 48 * 1024);
+
+__global__ void __launch_bounds__(Gemm::kThreadCount)
+cutlass_gemm(Half* a, Half* b, Half* d, int m, int n, int k) {
+    extern __shared__ __align__(16) char shared[];
+    Gemm::Params params({m, n, k}, {(int)gridDim.x, (int)gridDim.y, 1}, {a, Rows(k)},
+                        {b, Columns(k)}, {d, Rows(n)}, {d, Rows(n)}, {1.0f, 0.0f});
+    Gemm()(params, *reinterpret_cast<Gemm::SharedStorage*>(shared));
+}
