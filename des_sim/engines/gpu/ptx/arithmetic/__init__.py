@@ -1,0 +1,1 @@
+"""The instructions that turn registers into registers within a lane."""
