@@ -1,0 +1,1 @@
+"""The instructions of tensor cores, in which a warp holds whole matrices."""
