@@ -7,7 +7,6 @@ a reader takes only the bits of its own type. A predicate is 0 or 1.
 """
 
 import enum
-import struct
 from collections.abc import Collection, Mapping
 from typing import NamedTuple, TypeVar
 
@@ -174,14 +173,6 @@ def constant_bits(constant: Integer | Float, type_name: str) -> int:
         bits = constant.bits
     else:
         with np.errstate(over="ignore"):
-            value = np.dtype(f"f{max(TYPE_BITS.get(type_name, 32) // 8, 2)}").type(_value(constant))
+            value = np.dtype(f"f{max(TYPE_BITS.get(type_name, 32) // 8, 2)}").type(constant.value)
         bits = int.from_bytes(value.tobytes(), "little")
     return (bits + 2**63) % 2**64 - 2**63
-
-
-def _value(constant: Integer | Float) -> float:
-    if isinstance(constant, Integer):
-        return float(constant.value)
-    data = constant.bits.to_bytes(TYPE_BITS[constant.type] // 8, "little")
-    value: float = struct.unpack("<f" if constant.type == "f32" else "<d", data)[0]
-    return value

@@ -1,6 +1,7 @@
 """PTX as it was written, with every name resolved to what it stands for."""
 
 import math
+import struct
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -46,6 +47,12 @@ class Integer:
 class Float:
     bits: int
     type: str  # f32 for 0f..., and otherwise f64.
+
+    @property
+    def value(self) -> float:
+        data = self.bits.to_bytes(TYPE_BITS[self.type] // 8, "little")
+        value: float = struct.unpack("<f" if self.type == "f32" else "<d", data)[0]
+        return value
 
 
 @attrs.frozen
@@ -138,8 +145,12 @@ class Variable:
     location: Location
 
     @property
+    def element_bytes(self) -> int:
+        return TYPE_BITS[self.type] // 8
+
+    @property
     def size_bytes(self) -> int:
-        return math.prod(self.shape) * TYPE_BITS[self.type] // 8
+        return math.prod(self.shape) * self.element_bytes
 
 
 @attrs.frozen(kw_only=True, eq=False)
