@@ -182,7 +182,7 @@ def _run(
 ) -> Iterable[Step]:
     """What runs a trace or a launch is jitted, so it is imported only when needed."""
     if isinstance(workload, Launches):
-        from des_sim.system.launching import run_launches
+        from des_sim.system.launching.run import run_launches
 
         return run_launches(arch, workload, options, progress, warn, buffers)
     if isinstance(workload, KernelTrace):

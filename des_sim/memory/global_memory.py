@@ -14,6 +14,7 @@ import numpy as np
 import numpy.typing as npt
 
 GAP_BYTES = 1 << 32
+_ALLOCATION_BYTES = 512  # What cudaMalloc aligns to.
 
 
 class DeviceBuffer(NamedTuple):
@@ -24,8 +25,12 @@ class DeviceBuffer(NamedTuple):
 
 
 class GlobalMemory:
-    def __init__(self, sizes_bytes: Mapping[str, int]) -> None:
-        """Every buffer starts as zeros."""
+    def __init__(self, sizes_bytes: Mapping[str, int], *, staggered: bool = False) -> None:
+        """Every buffer starts as zeros.
+
+        If `staggered`, the low 32 bits of their addresses are as if they had been allocated one
+        after another, so that the same element of each does not fall into the same set and bank.
+        """
         self._file = tempfile.TemporaryFile()  # noqa: SIM115  It lives until `close`.
         padded = [_rounded_up(size, mmap.ALLOCATIONGRANULARITY) for size in sizes_bytes.values()]
         file_bytes = max(sum(padded), 1)
@@ -33,10 +38,13 @@ class GlobalMemory:
         whole = np.frombuffer(mmap.mmap(self.fileno(), file_bytes), np.uint8)
         self.buffers: dict[str, DeviceBuffer] = {}
         self.arrays: dict[str, npt.NDArray[Any]] = {}  # Those whose type and shape are known.
-        address, offset = GAP_BYTES, 0
+        address, offset, allocated_bytes = GAP_BYTES, 0, 0
         for (name, size), room in zip(sizes_bytes.items(), padded, strict=True):
             self.buffers[name] = DeviceBuffer(name, address, offset, whole[offset : offset + size])
-            address, offset = address + _rounded_up(size, GAP_BYTES) + GAP_BYTES, offset + room
+            offset += room
+            allocated_bytes += _rounded_up(size, _ALLOCATION_BYTES) if staggered else 0
+            address = _rounded_up(address + size, GAP_BYTES) + GAP_BYTES
+            address += allocated_bytes % GAP_BYTES
         self.end_address = address
         self._in_order = list(self.buffers.values())
         self._starts = [buffer.address - GAP_BYTES // 2 for buffer in self._in_order]

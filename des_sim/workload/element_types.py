@@ -3,6 +3,7 @@
 ml_dtypes takes longer to import than a small kernel takes to run, so only bf16 brings it in.
 """
 
+import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -51,6 +52,15 @@ def named_type(numpy_name: str) -> np.dtype[Any]:
 
 def type_name(dtype: np.dtype[Any]) -> str | None:
     return next((ours for ours, name in _NUMPY_NAMES.items() if name == dtype.name), None)
+
+
+def can_hold(dtype: np.dtype[Any], number: float) -> bool:
+    """A floating type may round it, but not to infinity."""
+    if dtype.kind == "b":
+        return number in (0, 1)
+    if dtype.kind in "iu":
+        return np.iinfo(dtype).min <= number <= np.iinfo(dtype).max and number % 1 == 0
+    return not float(float_limits(dtype).max) < abs(number) < math.inf
 
 
 def float_limits(dtype: np.dtype[Any]) -> Any:

@@ -12,8 +12,8 @@ import des_sim
 from ascends import small_ascend
 from des_sim.engines.ascend.program import CoreKind
 from des_sim.engines.ascend.pto import dialect, needs
-from des_sim.engines.ascend.pto.cache import BuildCache
 from des_sim.engines.ascend.pto.toolchain import OWN_FOLDER, Compiler, find_compiler
+from des_sim.toolchain.cache import BuildCache
 
 KERNEL = """\
 #include <pto/pto-inst.hpp>

@@ -6,9 +6,14 @@ from typing import Any, NamedTuple, Protocol, TypeAlias
 
 from des_sim.engines.ascend.operands import QuickEnum
 
-# An endless loop may issue instructions, so each second of the time limit allows a core this many.
-INSTRUCTIONS_PER_LIMIT_S = 100_000
-RAISE_LIMIT = "If it is not in an endless loop, raise `time_limit`"
+RAISE_LIMIT = "If it is not in an endless loop, raise `{}`"
+
+
+class Limits(NamedTuple):
+    """When a loop counts as endless."""
+
+    time_s: float  # For compiled code between two instructions.
+    instructions: int  # Of one core, in one block.
 
 
 class Origin(NamedTuple):

@@ -4,18 +4,18 @@ import math
 import numbers
 import os
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import attrs
 import numpy as np
 import numpy.typing as npt
 
-from des_sim.engines.ascend.python.kernels import PythonKernel
 from des_sim.formats.document import open_document
 from des_sim.formats.launches.workload import read_workload
 from des_sim.inputs.errors import InputError
+from des_sim.inputs.nodes import join
 from des_sim.workload.element_types import ELEMENT_TYPES, type_name
 from des_sim.workload.launches import (
     MAX_BUFFERS_BYTES,
@@ -26,44 +26,47 @@ from des_sim.workload.launches import (
     Struct,
 )
 
+if TYPE_CHECKING:
+    from des_sim.engines.ascend.python.kernels import PythonKernel
+
 
 def read_launch(
-    source: str | os.PathLike[str] | PythonKernel,
-    kernel: str | None,
-    grid: int | Sequence[int],
+    source: "str | os.PathLike[str] | PythonKernel",
+    keys: Mapping[str, object],
+    launch_keys: Mapping[str, object],
     args: Sequence[object],
-    include: Iterable[str | os.PathLike[str]],
-    defines: Mapping[str, object],
-    races: str,
-    time_limit_s: float,
+    symbols: Mapping[str, object],
 ) -> Launches:
-    functions = None
-    if isinstance(source, PythonKernel):
-        kernel, functions = source.name, {source.name: source}
-    elif callable(source):
-        fix = "Mark it with @tiles.vector_kernel, @tiles.cube_kernel or @tiles.mixed_kernel"
-        raise InputError("is a plain function", field="source", fix=fix)
-    folders = [include] if isinstance(include, str | os.PathLike) else include
-    content = {
-        "name": kernel,
-        # A function in a notebook has no file, so this one stands in while the rest is checked.
-        "source": __file__ if isinstance(source, PythonKernel) else os.fspath(source),
-        "include": [os.fspath(folder) for folder in folders],
-        "defines": dict(defines),
-        "races": races,
-        "time_limit": f"{time_limit_s} s",
-        "launches": [{"kernel": kernel, "grid": np.asarray(grid).tolist()}],
-    }
-    launches, arrays = read_workload(open_document(content, None)), _Arrays()
+    """The keys are as in a launch file, and in its one launch."""
+    function = _marked(source) if callable(source) else None
+    kernel = function.name if function else launch_keys["kernel"]
+    # A function in a notebook has no file, so this one stands in while the rest is checked.
+    file = __file__ if callable(source) else os.fspath(source)
+    content = {"name": kernel, "source": file, "launches": [{**launch_keys, "kernel": kernel}]}
+    launches, arrays = read_workload(open_document({**content, **keys}, None)), _Arrays()
+    if symbols and not launches.is_for_gpu:
+        raise InputError("is for a GPU", field="symbols", fix="Pass the arrays as arguments")
+    for name, value in symbols.items():
+        arrays.add(name, _as_array(value, join("symbols", name)), join("symbols", name))
     arguments = tuple(arrays.argument(each, f"args[{at}]") for at, each in enumerate(args))
     return attrs.evolve(
         launches,
-        source=source.file if isinstance(source, PythonKernel) else Path(source),
-        functions=functions,
+        source=function.file if function else Path(file),
+        functions={function.name: function} if function else None,
         buffers=arrays.buffers,
+        symbols=tuple(symbols),
         launches=(attrs.evolve(launches.launches[0], arguments=arguments, origin=None),),
         origin=None,
     )
+
+
+def _marked(function: object) -> "PythonKernel":
+    from des_sim.engines.ascend.python.kernels import PythonKernel
+
+    if not isinstance(function, PythonKernel):
+        fix = "Mark it with @tiles.vector_kernel, @tiles.cube_kernel or @tiles.mixed_kernel"
+        raise InputError("is a plain function", field="source", fix=fix)
+    return function
 
 
 def write_back(launches: Launches, results: Mapping[str, npt.NDArray[Any]]) -> None:
@@ -78,17 +81,19 @@ class _Arrays:
         self.buffers: dict[str, Buffer] = {}
 
     def argument(self, value: object, path: str) -> Argument:
+        if not isinstance(value, np.generic) and (value is None or isinstance(value, int | float)):
+            return value
+        return self._field(value, path)
+
+    def _field(self, value: object, path: str) -> BufferName | Struct | np.generic:
         if isinstance(value, list | tuple):
             return Struct(
                 tuple(self._field(each, f"{path}[{at}]") for at, each in enumerate(value))
             )
-        value = value.item() if isinstance(value, np.generic) else value
-        if value is None or isinstance(value, int | float):
-            return value
-        return self._buffer(value, path)
-
-    def _field(self, value: object, path: str) -> BufferName | np.generic:
+        if value is None:
+            return np.uint64(0)
         if isinstance(value, np.generic):
+            _element_type(value.dtype, path)
             return value
         if isinstance(value, numbers.Number):
             fix = "Give it a type, as in numpy.int32(4)"
@@ -104,15 +109,22 @@ class _Arrays:
             if np.shares_memory(array, buffer.content):
                 cause = f"overlaps {name}, and each array becomes a buffer of its own"
                 raise InputError(cause, field=path, fix="Pass the whole array, and an offset")
-        dtype = array.dtype.newbyteorder("=")
-        if not type_name(dtype):
-            raise InputError(f"holds {dtype}, which no kernel can take", field=path)
         name = path.replace("args[", "arg").replace("][", "_").removesuffix("]")
+        self.add(name, array, path)
+        return BufferName(name)
+
+    def add(self, name: str, array: npt.NDArray[Any], path: str) -> None:
+        dtype = _element_type(array.dtype, path)
         self.buffers[name] = Buffer(shape=array.shape, dtype=dtype, content=array)
         if math.fsum(each.size_bytes for each in self.buffers.values()) > MAX_BUFFERS_BYTES:
             cause = f"takes the buffers past their limit of {MAX_BUFFERS_BYTES >> 30} GiB"
             raise InputError(cause, field=path)
-        return BufferName(name)
+
+
+def _element_type(given: np.dtype[Any], path: str) -> np.dtype[Any]:
+    if not type_name(dtype := given.newbyteorder("=")):
+        raise InputError(f"holds {dtype}, which no kernel can take", field=path)
+    return dtype
 
 
 def _as_array(value: Any, path: str) -> npt.NDArray[Any]:
@@ -124,7 +136,9 @@ def _as_array(value: Any, path: str) -> npt.NDArray[Any]:
         is_bf16 = value.dtype == torch.bfloat16
         value = (value.detach().view(torch.int16) if is_bf16 else value.detach()).numpy()
         value = value.view(ELEMENT_TYPES["bf16"]) if is_bf16 else value
+    value = np.asarray(value) if isinstance(value, np.generic) else value
     if not isinstance(value, np.ndarray):
-        fix = "Give an array, a number, None, or a list of a struct's fields"
+        others = ", a number, None, or a list of a struct's fields" * path.startswith("args")
+        fix = f"Give a NumPy array{others}"
         raise InputError(f"is a {type(value).__name__}", field=path, fix=fix)
     return value

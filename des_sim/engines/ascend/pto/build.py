@@ -11,9 +11,10 @@ from typing import NamedTuple
 from des_sim.engines.ascend.isa.table import OPERATIONS
 from des_sim.engines.ascend.program import CoreKind
 from des_sim.engines.ascend.pto import dialect, needs, wire
-from des_sim.engines.ascend.pto.cache import BuildCache
-from des_sim.engines.ascend.pto.parameters import Parameter
-from des_sim.engines.ascend.pto.toolchain import OWN_FOLDER, Compiler, run_tool
+from des_sim.engines.ascend.pto.toolchain import OWN_FOLDER, Compiler
+from des_sim.mapping.arguments import Parameter
+from des_sim.toolchain.cache import BuildCache
+from des_sim.toolchain.tools import run_tool
 
 _LANGUAGE = "-std=gnu++17", "-w"
 # Unoptimized code compiles soonest, and each of its calls keeps its line. The sanitizer's own

@@ -9,9 +9,9 @@ import sys
 from pathlib import Path
 
 from des_sim.engines.ascend.program import (
-    INSTRUCTIONS_PER_LIMIT_S,
     RAISE_LIMIT,
     Instruction,
+    Limits,
     Place,
     Program,
 )
@@ -41,11 +41,11 @@ class CoreProcess:
             start_new_session=True,  # Ctrl-C is the simulator's, which may only pause.
         )
 
-    def instructions(self, request: bytes, time_limit_s: float) -> Program:
+    def instructions(self, request: bytes, limits: Limits) -> Program:
         assert self._process.stdout
         self._send(request)
         printed = codecs.getincrementaldecoder("utf-8")("replace")
-        most, issued = round(time_limit_s * INSTRUCTIONS_PER_LIMIT_S), 0
+        most, issued = limits.instructions, 0
         answer, calls = None, ""
         for line in self._process.stdout:
             if not line.endswith(b"\n"):
@@ -58,9 +58,10 @@ class CoreProcess:
             elif name == wire.END:
                 return
             elif name.startswith("!"):
-                raise self._fault(fields[0], _cause(name, fields[1], time_limit_s))
+                raise self._fault(fields[0], _cause(name, fields[1], limits.time_s))
             elif (issued := issued + 1) > most:
-                raise self._fault(fields[0], f"has issued {most:,} instructions. {RAISE_LIMIT}")
+                fix = RAISE_LIMIT.format("instruction_limit")
+                raise self._fault(fields[0], f"has issued {most:,} instructions. {fix}")
             else:
                 calls, operands = fields[0], tuple(map(wire.operand, fields[1:]))
                 answer = yield Instruction(name, operands, self._origins.of(calls))
@@ -90,7 +91,8 @@ class CoreProcess:
 
 def _cause(event: str, details: str, time_limit_s: float) -> str:
     if event == wire.STUCK:
-        return f"has run for {time_limit_s:g} s without an instruction. {RAISE_LIMIT}"
+        fix = RAISE_LIMIT.format("time_limit")
+        return f"has run for {time_limit_s:g} s without an instruction. {fix}"
     if event == wire.FAULT:
         return details
     number, address = map(int, details.split())

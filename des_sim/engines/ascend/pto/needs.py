@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from des_sim.engines.ascend.program import CoreKind, Cores
-from des_sim.engines.ascend.pto.toolchain import run_tool
+from des_sim.toolchain.tools import run_tool
 
 _SYMBOL = re.compile(r"[0-9a-f]+ .{7} (\S+)\t[0-9a-f]+ +(?:\.\w+ )?(\S+)")
 _SECTION = re.compile(r"RELOCATION RECORDS FOR \[(.*)\]:")

@@ -8,16 +8,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from des_sim.engines.ascend.program import CoreKind, Cores, Place, Program, TileKernel
+from des_sim.engines.ascend.program import CoreKind, Cores, Limits, Place, Program, TileKernel
 from des_sim.engines.ascend.pto import core_process, needs, wire
 from des_sim.engines.ascend.pto.build import Build, Builder
-from des_sim.engines.ascend.pto.cache import open_cache
 from des_sim.engines.ascend.pto.diagnostics import compile_error
 from des_sim.engines.ascend.pto.origins import Origins
-from des_sim.engines.ascend.pto.parameters import Argument, packed
-from des_sim.engines.ascend.pto.toolchain import ToolFailure, find_compiler
+from des_sim.engines.ascend.pto.toolchain import find_compiler
 from des_sim.inputs.errors import InputError, Location, quoted, suggestion
+from des_sim.mapping.arguments import Argument, packed
 from des_sim.memory.global_memory import GlobalMemory
+from des_sim.toolchain.cache import open_cache
+from des_sim.toolchain.tools import ToolFailure
 
 _INSTANCE = re.compile(r"([\w:]+) *(<[\w:<>, *+-]*>)")
 
@@ -48,10 +49,10 @@ class Source:
         builder: Builder,
         texts: Mapping[CoreKind, str],
         memory: GlobalMemory,
-        time_limit_s: float,
+        limits: Limits,
     ) -> None:
         self._path, self._builder, self._texts = path, builder, texts
-        self._memory, self._time_limit_s = memory, time_limit_s
+        self._memory, self._limits = memory, limits
         self._builds = builder.build(texts)
         self._origins: dict[Path, Origins] = {}
         self._running: set[core_process.CoreProcess] = set()
@@ -81,11 +82,11 @@ class Source:
         program, memory = part.build.program, self._memory
         if program not in self._origins:
             self._origins[program] = Origins(part.build, lambda file: _shown(file, self._path))
-        request = wire.run_request(part.number, part.arguments, place, memory, self._time_limit_s)
+        request = wire.run_request(part.number, part.arguments, place, memory, self._limits.time_s)
         process = core_process.CoreProcess(program, memory.fileno(), self._origins[program], place)
         self._running.add(process)
         try:
-            yield from process.instructions(request, self._time_limit_s)
+            yield from process.instructions(request, self._limits)
         finally:
             process.close()
             self._running.discard(process)
@@ -122,15 +123,15 @@ def open_source(
     defines: Mapping[str, str],
     generation: int,
     memory: GlobalMemory,
-    time_limit_s: float,
+    limits: Limits,
 ) -> Iterator[Source]:
     """Compile it, unless that has been done before. Leaving ends every process of its kernels."""
     _check_inputs(path, include, defines)
-    with open_cache() as cache:
+    with open_cache("pto") as cache:
         builder = Builder(find_compiler(), cache)
         with _reporting(path):
             texts = builder.preprocess(path, include, defines, generation)
-            source = Source(path, builder, texts, memory, time_limit_s)
+            source = Source(path, builder, texts, memory, limits)
         with contextlib.closing(source):
             yield source
 

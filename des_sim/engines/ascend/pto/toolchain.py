@@ -3,13 +3,12 @@
 import os
 import shlex
 import shutil
-import subprocess
 import sys
-from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from des_sim.inputs.errors import InputError, quoted
+from des_sim.toolchain.tools import ToolFailure, run_tool
 
 OWN_FOLDER = Path(__file__).resolve().parent
 
@@ -18,31 +17,12 @@ _BINUTILS = "addr2line", "objdump"
 _OR_PYTHON = "or write the kernel with the Python tile API"
 
 
-class ToolFailure(Exception):
-    """The message is what the tool wrote on stderr."""
-
-
 class Compiler(NamedTuple):
     command: tuple[str, ...]
     version: str
 
     def run(self, *arguments: str | Path, folder: Path | None = None) -> str:
         return run_tool([*self.command, *arguments], folder)
-
-
-def run_tool(command: Sequence[str | Path], folder: Path | None = None) -> str:
-    """Return its output. Raises ToolFailure."""
-    done = subprocess.run(
-        command,
-        cwd=folder,
-        env=os.environ | {"LC_ALL": "C"},  # Its messages are parsed.
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        check=False,
-    )
-    if done.returncode:
-        raise ToolFailure(done.stderr.decode(errors="replace") or f"{command[0]} failed")
-    return os.fsdecode(done.stdout)
 
 
 def find_compiler() -> Compiler:

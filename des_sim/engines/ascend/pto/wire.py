@@ -12,7 +12,7 @@ from typing import Any
 
 from des_sim.engines.ascend.operands import Layout, Pad, Pipe, Rounding, Space, Tensor, Tile
 from des_sim.engines.ascend.program import Place
-from des_sim.engines.ascend.pto.parameters import Parameter
+from des_sim.mapping.arguments import Parameter
 from des_sim.memory.global_memory import GAP_BYTES, GlobalMemory
 from des_sim.workload.element_types import named_type
 

@@ -14,7 +14,6 @@ import attrs
 import greenlet
 
 from des_sim.engines.ascend.program import (
-    INSTRUCTIONS_PER_LIMIT_S,
     RAISE_LIMIT,
     Cores,
     Place,
@@ -76,13 +75,13 @@ class BoundKernel:
                 kernel.throw()
         raise MachineFault(
             f"{instruction.origin}: in block {place.block}, the kernel has issued "
-            f"{self.most_instructions:,} instructions. {RAISE_LIMIT}"
+            f"{self.most_instructions:,} instructions. {RAISE_LIMIT.format('instruction_limit')}"
         )
 
 
 class PythonSource:
-    def __init__(self, names: Mapping[str, object], time_limit_s: float) -> None:
-        self._most_instructions = round(time_limit_s * INSTRUCTIONS_PER_LIMIT_S)
+    def __init__(self, names: Mapping[str, object], most_instructions: int) -> None:
+        self._most_instructions = most_instructions
         self._kernels = {name: k for name, k in names.items() if isinstance(k, PythonKernel)}
         self.kernel_names: Sequence[str] = list(self._kernels)
 

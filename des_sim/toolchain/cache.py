@@ -34,9 +34,9 @@ class BuildCache:
 
 
 @contextlib.contextmanager
-def open_cache() -> Iterator[BuildCache]:
+def open_cache(name: str) -> Iterator[BuildCache]:
     """If the user's cache cannot be written, builds last only until this closes."""
-    if root := writable_cache_folder("pto"):
+    if root := writable_cache_folder(name):
         yield BuildCache(root)
     else:
         with tempfile.TemporaryDirectory(prefix="des_sim-") as folder:

@@ -1,0 +1,1 @@
+"""Runs a user's kernels in turn on one machine, with a step for each."""

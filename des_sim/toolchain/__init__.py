@@ -1,0 +1,1 @@
+"""What the engines share in compiling a user's source."""
