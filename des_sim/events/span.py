@@ -64,15 +64,8 @@ class Arena:
         """Return one span for each row of a contiguous two-dimensional array."""
         if rows.ndim != 2 or not rows.flags.c_contiguous:
             raise ValueError("spans need the rows of a contiguous two-dimensional array")
-        flat = rows.reshape(-1)
-        key = next(_keys)
-        _arrays[key] = flat
-        self._held.append(flat)
-        count, length = rows.shape
-        fields = np.empty((count, SPAN.itemsize // INT.itemsize), np.int64)
-        fields[:] = flat.ctypes.data, length, key
-        fields[:, 0] += np.arange(count) * (length * rows.itemsize)
-        return fields.view(SPAN).reshape(count)
+        self._held.append(rows.reshape(-1))
+        return rows_of(self._held[-1], len(rows))
 
     def span(self, array: Records) -> Record:
         """Return a span of a whole contiguous array."""
@@ -88,6 +81,16 @@ def span_of(array: Records) -> tuple[int, int, int]:
     key = next(_keys)
     _arrays[key] = array
     return array.ctypes.data, len(array), key
+
+
+def rows_of(array: Records, count: int) -> Records:
+    """The same for each of `count` equal parts of it."""
+    address, length, key = span_of(array)
+    length //= max(count, 1)
+    fields = np.empty((count, SPAN.itemsize // INT.itemsize), np.int64)
+    fields[:] = address, length, key
+    fields[:, 0] += np.arange(count) * (length * array.itemsize)
+    return fields.view(SPAN).reshape(count)
 
 
 class Growable:

@@ -1,12 +1,14 @@
 """Appends executed instructions to their warps' streams, and keeps what each one decodes to."""
 
 import collections
+from collections.abc import Iterable
 
 import numpy as np
 
 from des_sim.engines.gpu.isa import (
     COPY_GROUPS,
     INSTRUCTION,
+    MAX_WAITS,
     WRITTEN_ZERO_REGISTER,
     ZERO_REGISTER,
     Action,
@@ -24,8 +26,9 @@ from des_sim.engines.gpu.streams.instructions import (
     SHARED_VARIANT,
     VARIANTS,
     assemble,
+    decoded_row,
 )
-from des_sim.engines.gpu.streams.lanes import add_global, add_local, first_address
+from des_sim.engines.gpu.streams.lanes import add_global, add_local, count_lanes, first_address
 from des_sim.events.jit import Record, inline, jit, record
 from des_sim.events.span import INT, SPAN, Growable, items
 from des_sim.inputs.errors import InputError
@@ -98,6 +101,19 @@ class Encoder:
             self._opcode_indices[text] = index
         return self._opcode_indices[text]
 
+    def add_decoded(self, opcode_index: int, results: range, waits: Iterable[int]) -> int:
+        """As `add_instruction`, for a source that knows the scoreboard's entries itself."""
+        self.make_room()
+        opcode, first = self._opcodes.array[opcode_index], int(self.state["instructions"][0])
+        entries = list(dict.fromkeys((*waits, *results[:1], *results[-1:], opcode["implied_wait"])))
+        entries = [entry for entry in entries if entry != ZERO_REGISTER][:MAX_WAITS]
+        for variant in range(VARIANTS if opcode["is_generic"] else 1):
+            self.code.array[first + variant] = decoded_row(
+                opcode, opcode_index, variant, results, entries
+            )
+            self.state["instructions"] += 1
+        return first
+
     def opcodes(self) -> list[str]:
         """Return those met so far, by index."""
         return list(self._opcode_indices)
@@ -153,7 +169,7 @@ def append(
     """Add one execution of a decoded instruction, by the lanes in hand."""
     opcode, counts = opcode_at(encoder, opcode_index), encoder["counts"]
     items(encoder["opcode_uses"], INT)[opcode_index] += 1
-    counts["thread_instructions"] += _count_lanes(encoder["lanes"]["mask"])
+    counts["thread_instructions"] += count_lanes(encoder["lanes"]["mask"])
     registers = int(items(encoder["code"], INSTRUCTION)[instruction]["operand"])
     counts["registers"] = max(counts["registers"], registers)
     counts["tensor_instructions"] += opcode["macs"] > 0
@@ -171,13 +187,6 @@ def append(
     items(encoder["pool"]["words"], INT)[position] = words.pack(
         instruction, 0, operand, encoder["pc"]
     )
-
-
-@inline
-def _count_lanes(mask: int) -> int:
-    pairs = mask - (mask >> 1 & 0x55555555)
-    nibbles = (pairs & 0x33333333) + (pairs >> 2 & 0x33333333)
-    return (nibbles + (nibbles >> 4) & 0x0F0F0F0F) * 0x01010101 >> 24 & 0xFF
 
 
 @jit

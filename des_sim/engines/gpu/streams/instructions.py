@@ -2,6 +2,7 @@
 
 from des_sim.engines.gpu.isa import (
     GENERAL_REGISTERS,
+    INSTRUCTION,
     MAX_WAITS,
     PREDICATES,
     STORES_REGISTER,
@@ -52,6 +53,27 @@ def assemble(instruction: Record, opcode: Record, operands: Record, variant: int
     if writes and instruction["result_count"] == 0:
         instruction["result"] = STORES_REGISTER
         instruction["result_count"] = 1
+
+
+def decoded_row(
+    opcode: Record, opcode_index: int, variant: int, results: range, waits: list[int]
+) -> tuple[object, ...]:
+    """Return the INSTRUCTION for entries of the scoreboard that need no widening."""
+    action = Action.SHARED if variant == SHARED_VARIANT else opcode["action"]
+    if not results and action in (Action.STORE, Action.ATOMIC):
+        results = range(STORES_REGISTER, STORES_REGISTER + 1)
+    fields = {
+        "action": action,
+        "route": Route.LOCAL if variant == LOCAL_VARIANT else opcode["route"],
+        **{name: opcode[name] for name in ("pipe", "latency_cycles", "interval")},
+        "opcode": opcode_index,
+        "result": results[0] if results else ZERO_REGISTER,
+        "result_count": len(results),
+        "operand": max([results.stop, *(entry + 1 for entry in waits)]),
+        "wait_count": len(waits),
+        "waits": waits + [ZERO_REGISTER] * (MAX_WAITS - len(waits)),
+    }
+    return tuple(fields.get(name, 0) for name in INSTRUCTION.names or ())
 
 
 @inline

@@ -10,6 +10,18 @@ _WIDEST_LOCAL_BYTES = 16
 
 
 @inline
+def count_lanes(mask: int) -> int:
+    pairs = mask - (mask >> 1 & 0x55555555)
+    nibbles = (pairs & 0x33333333) + (pairs >> 2 & 0x33333333)
+    return (nibbles + (nibbles >> 4) & 0x0F0F0F0F) * 0x01010101 >> 24 & 0xFF
+
+
+@inline
+def first_lane(mask: int) -> int:
+    return count_lanes((mask & -mask) - 1)
+
+
+@inline
 def first_address(lanes: Record) -> int:
     """Return that of the first active lane, or -1."""
     for lane in range(WARP_LANES):

@@ -1,0 +1,1 @@
+"""From statements to the ops that the interpreter runs."""
