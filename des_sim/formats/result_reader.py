@@ -8,6 +8,7 @@ from des_sim.formats import activity_file
 from des_sim.formats.result_files import ACTIVITY_NAME, JSON_NAME
 from des_sim.inputs.errors import InputError, Location
 from des_sim.inputs.json_values import JsonValue, read_json
+from des_sim.results.code_profile import LineCost
 from des_sim.results.measurement import Method
 from des_sim.results.result import FORMAT, ModelFigures, Result, Step
 
@@ -96,4 +97,11 @@ def _step(step: JsonValue) -> Step:
         utilization=step.get("utilization", {}).numbers_by_name(),
         energy=step.get("energy", {}).numbers_by_name(),
         mapping=step.get("mapping", {}).entries(),
+        lines=tuple(map(_line, step.get("lines", []).items())),
     )
+
+
+def _line(line: JsonValue) -> LineCost:
+    file, text = line.get("file").text(), line.get("text", "").text()
+    counts = (line.get(name, 0).whole_number() for name in LineCost._fields[3:])
+    return LineCost(file, line.get("line").whole_number(), text, *counts)

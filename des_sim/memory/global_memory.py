@@ -52,6 +52,11 @@ class GlobalMemory:
     def fileno(self) -> int:
         return self._file.fileno()
 
+    def private_copy(self) -> dict[int, npt.NDArray[np.uint8]]:
+        """Return the buffers by address. A page is copied only when it is written through these."""
+        whole = np.frombuffer(mmap.mmap(self.fileno(), 0, access=mmap.ACCESS_COPY), np.uint8)
+        return {b.address: whole[b.file_offset_bytes :][: len(b.data)] for b in self._in_order}
+
     def close(self) -> None:
         """The buffers' arrays stay usable."""
         self._file.close()

@@ -9,6 +9,19 @@ class Line(NamedTuple):
     number: int
 
 
+class LineCost(NamedTuple):
+    """A line of a GPU kernel's source, or of its PTX if there is no line info."""
+
+    file: str
+    line: int
+    text: str
+    cycles: int  # Its share of the step's breakdown. A wait falls to the line that waits.
+    warp_instructions: int
+    shared_bank_conflicts: int
+    global_sectors: int
+    uncoalesced_sectors: int  # Beyond those that would hold its bytes, were they side by side.
+
+
 class Site(NamedTuple):
     """A machine instruction of the kernel. A helper that is called twice has each of its twice."""
 

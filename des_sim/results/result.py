@@ -9,7 +9,7 @@ import attrs
 
 from des_sim.inputs.errors import InputError
 from des_sim.results.activity import Activity
-from des_sim.results.code_profile import CodeProfile
+from des_sim.results.code_profile import CodeProfile, LineCost
 from des_sim.version import __version__
 
 FORMAT = 1
@@ -44,6 +44,7 @@ class Step:
     predicted_us: float | None = None  # With the architecture's time model, if it has one.
     # An estimate, in microjoules by component. Empty where the counts for it are missing.
     energy: Mapping[str, float] = attrs.field(factory=dict)
+    lines: tuple[LineCost, ...] = attrs.field(default=(), repr=False)  # Of a kernel from PTX.
     # Of one of its repeats, if that was recorded. It is no part of `to_dict()`.
     activity: Activity | None = attrs.field(default=None, eq=False, repr=False)
     code: CodeProfile | None = attrs.field(default=None, eq=False, repr=False)  # Nor is this.
@@ -88,6 +89,7 @@ class Step:
                 key: list(value) if isinstance(value, tuple | list) else value
                 for key, value in self.mapping.items()
             },
+            **({"lines": [line._asdict() for line in self.lines]} if self.lines else {}),
         }
 
 

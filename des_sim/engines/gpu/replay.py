@@ -35,7 +35,13 @@ class Replay:
 
     def run(self, kernel: StreamedKernel, heartbeat: Callable[[], None] | None) -> Measurement:
         self._check_fits(kernel)
-        self.machine.kernel.heartbeat = heartbeat
+
+        def beat() -> None:
+            self.encoder.trim()
+            if heartbeat:
+                heartbeat()
+
+        self.machine.kernel.heartbeat = beat
         self.machine.run([kernel])
         tally, gpu = self._tally_of_last_kernel(), self._gpu
         footprint = kernel.footprint

@@ -15,7 +15,7 @@ Tally = dict[str, int]
 
 CYCLES = ".cycles"
 ONCE_PER_KERNEL = ("kernels", ".drain")
-_BUSY_CAUSES = [cause.name.lower() for cause in Cause if cause is not Cause.IDLE]
+BUSY_CAUSES = [cause.name.lower() for cause in Cause if cause is not Cause.IDLE]
 
 
 def take_tally(machine: GpuMachine) -> Tally:
@@ -50,7 +50,7 @@ def breakdown_of(tally: Tally, gpu: GpuSpec) -> dict[str, int]:
     """Return the mean over issue slots, in whole cycles that sum to the total."""
     launch_cycles = tally["kernels"] * gpu.launch_cycles
     working_cycles = tally[CYCLES] - launch_cycles
-    slots = {cause: tally[f".{cause}"] for cause in _BUSY_CAUSES}
+    slots = {cause: tally[f".{cause}"] for cause in BUSY_CAUSES}
     charged = sum(slots.values()) + tally[".drain"]
     slots["idle"] = max(working_cycles * gpu.sms * gpu.sub_cores_per_sm - charged, 0)
     slots["drain"] = tally[".drain"]

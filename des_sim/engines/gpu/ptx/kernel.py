@@ -1,5 +1,7 @@
 """A kernel of PTX, made ready for one GPU."""
 
+import numpy as np
+
 from des_sim.engines.gpu.footprint import Footprint
 from des_sim.engines.gpu.ptx.assembling.assemble import assemble
 from des_sim.engines.gpu.ptx.decoding.code import lay_out
@@ -67,6 +69,7 @@ class PtxKernel:
             instruction_limit=instruction_limit or _DEFAULT_BLOCK_INSTRUCTIONS // shape.warps,
         )
         location = self.code.statements[self.code.entry_pc].origin.location
+        source = ExecutedBlocks(task, memory, encoder, races)
         return StreamedKernel(
             name=self.program.name,
             footprint=footprint,
@@ -74,7 +77,8 @@ class PtxKernel:
             blocks=shape.blocks,
             sm_version=None,
             encoder=encoder,
-            source=ExecutedBlocks(task, memory, encoder, races),
+            source=source,
+            instruction_cycles=np.zeros(encoder.state["instructions"][0], np.int64),
             origins={key.partition(".")[0]: location for key in footprint.demands(gpu)},
         )
 

@@ -18,7 +18,7 @@ from des_sim.engines.gpu.timing import sub_cores_per_tensor_group
 from des_sim.events.clock import NEVER, Clock
 from des_sim.events.cycle import CycleComponent
 from des_sim.events.kernel import Kernel, Wait
-from des_sim.events.span import INT
+from des_sim.events.span import INT, span_of
 from des_sim.memory.cache import CacheArrays
 from des_sim.memory.dram.spec import DramSpec
 from des_sim.memory.slices import slice_map
@@ -78,6 +78,7 @@ class Sms(CycleComponent):
         gpu, footprint, launch = self.gpu, kernel.footprint, self.state["launch"]
         if isinstance(kernel, StreamedKernel):
             self.launches.clear()
+            launch["instruction_cycles"] = span_of(kernel.instruction_cycles)
         self.launches.append((self.kernel.now_ps, kernel))
         most_on_one_sm = kernel.blocks if kernel.packed else -(-kernel.blocks // gpu.sms)
         resident = min(footprint.blocks_per_sm(gpu), most_on_one_sm)
@@ -92,7 +93,7 @@ class Sms(CycleComponent):
     def _load_generated(self, kernel: GpuKernel) -> None:
         launch, span = self.state["launch"], self.kernel.arena.span
         launch["code"] = span(kernel.code)
-        launch["words"] = 0
+        launch["words"] = launch["instruction_cycles"] = 0
         launch["accesses"] = span(kernel.accesses)
         launch["views"] = span(kernel.views)
         launch["iterations"] = kernel.iterations

@@ -157,6 +157,7 @@ LAUNCH = record(
     code=SPAN,
     words=SPAN,  # Of the warps' streams. Empty for a generated kernel, which has what follows.
     block_streams=SPAN,
+    instruction_cycles=SPAN,  # May be empty.
     accesses=SPAN,
     views=SPAN,
     iterations="i8",

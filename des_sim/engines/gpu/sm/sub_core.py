@@ -72,6 +72,8 @@ def _issue(sm: Record, core: Record, position: int, cycle: int, until: int) -> N
     warp["next_cycle"] = cycle + 1
     core["last_position"] = position
     core["last_warp"] = slot
+    if sm["launch"]["instruction_cycles"]["length"]:
+        _charge_instruction(sm, core, warp, cycle)
     _charge_slots(core, warp, cycle)
     _hold_pipe(sm, core, warp, int(instruction["interval"]), cycle)
     if instruction["action"] == Action.COMPUTE:
@@ -150,6 +152,15 @@ def _charge_slots(core: Record, warp: Record, cycle: int) -> None:
     core["pipe_wait_cycles"][warp["pipe"]] += cycle - operands_cycle
     core["instructions"][warp["pipe"]] += 1
     core["next_slot_cycle"] = cycle + 1
+
+
+@inline
+def _charge_instruction(sm: Record, core: Record, warp: Record, cycle: int) -> None:
+    """The same slots, but for those in which its block had yet to start."""
+    first_cycle = core["next_slot_cycle"]
+    if warp["wait"] & CAUSE_MASK == Cause.IDLE:
+        first_cycle = max(warp["wait"] >> CAUSE_BITS, first_cycle)
+    items(sm["launch"]["instruction_cycles"], INT)[warp["pc"]] += cycle + 1 - first_cycle
 
 
 @inline

@@ -126,6 +126,10 @@ class Encoder:
         self.code.reserve(needed)
         self._pool.make_room()
 
+    def trim(self) -> None:
+        """Call it now and then while the streams are read, to keep long ones out of memory."""
+        self._pool.trim()
+
     def count(self, name: str) -> int:
         return int(self.state["counts"][name][0])
 

@@ -1,5 +1,6 @@
 """Holds the streams of the blocks that are resident or about to be, in pages that are reused."""
 
+from des_sim.engines.gpu.streams.spilling import MOST_HELD_BYTES, SpillingWords
 from des_sim.engines.gpu.streams.words import END
 from des_sim.events.jit import Record, Records, inline, jit, record
 from des_sim.events.span import INT, SPAN, Growable, items
@@ -32,7 +33,8 @@ class PoolArrays:
     def __init__(self, pool: Records) -> None:
         self._pool = pool
         self._page_links = Growable(pool, "page_links", INT, 256)
-        self._words = Growable(pool, "words", INT, 256 * PAGE_WORDS)
+        self._words = SpillingWords(pool, "words", 256 * PAGE_WORDS)
+        self._trimmed_pages = 0
         self._blocks = Growable(pool, "blocks", BLOCK_STREAMS, 64)
         self._words.array[0] = END
         pool["fresh_page"] = pool["fresh_block"] = 1
@@ -42,6 +44,13 @@ class PoolArrays:
         self._page_links.reserve(pages)
         self._words.reserve(len(self._page_links.array) * PAGE_WORDS)
         self._blocks.reserve(int(self._pool["fresh_block"][0]) + 1)
+        written_pages = int(self._pool["pages_taken"][0]) - self._trimmed_pages
+        if written_pages * PAGE_WORDS * INT.itemsize > MOST_HELD_BYTES // 2:
+            self.trim()
+
+    def trim(self) -> None:
+        self._trimmed_pages = int(self._pool["pages_taken"][0])
+        self._words.trim()
 
 
 @inline

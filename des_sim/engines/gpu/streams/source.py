@@ -5,9 +5,11 @@ from contextlib import AbstractContextManager
 from typing import Protocol
 
 import attrs
+import numpy as np
 
 from des_sim.engines.gpu.footprint import Footprint
 from des_sim.engines.gpu.streams.encoder import Encoder
+from des_sim.events.jit import Ints
 from des_sim.inputs.errors import Location
 from des_sim.workload.traces import KernelFile
 
@@ -34,6 +36,9 @@ class StreamedKernel:
     source: BlockSource
     # Where its demand for each resource was written, by the keys of `Footprint.demands`.
     origins: Mapping[str, Location]
+    # If it has an element for each of the encoder's instructions, the SMs add up there the cycles
+    # of the issue slots that each took or was waited for.
+    instruction_cycles: Ints = attrs.field(factory=lambda: np.zeros(0, np.int64))
 
     packed = False
 

@@ -41,13 +41,6 @@ class Code:
         return np.repeat(np.arange(len(self.ops)), self.ops["issued_count"])
 
 
-def check_supported(statements: Iterable[Statement]) -> None:
-    """Raises InputError for the first that is not."""
-    slots = Slots()
-    for statement in statements:
-        _ops_of(statement, slots)
-
-
 def lay_out(program: Program, assembly: Assembly) -> Code:
     slots, starts = Slots(), [0]
     listing: list[tuple[Op, Assembled]] = []
