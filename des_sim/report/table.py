@@ -6,7 +6,7 @@ import textwrap
 from collections.abc import Callable, Mapping, Sequence
 
 from des_sim.inputs.text import printable
-from des_sim.report import energy
+from des_sim.report import energy, line_table
 from des_sim.report.columns import Column, abridged, lines, size_text, total_width
 from des_sim.report.requests import figure_lines
 from des_sim.results.measurement import Method
@@ -21,6 +21,7 @@ _DRAM_COUNTERS = ("dram_read_bytes", "dram_write_bytes")
 _LEAST_NAME_WIDTH = 16
 _MOST_KERNEL_NAME_WIDTH = 60  # A mangled name can run to thousands of characters.
 _LEAST_NAMED_SHARE = 0.02
+_COSTLIEST_LINES = 5
 
 
 def render(result: Result, width: int, *, abridge_names: bool = True) -> str:
@@ -46,7 +47,8 @@ def render(result: Result, width: int, *, abridge_names: bool = True) -> str:
     methods = {step.method for step in steps}
     notes += [" ".join(note) for method, note in _MARKS.items() if method in methods]
     wrapped = [line for note in notes for line in textwrap.wrap(note, max(width, len(rule)))]
-    return "\n".join([title, "", header, rule, *rows, rule, total, "", *wrapped]) + "\n"
+    by_line = line_table.text(steps, _COSTLIEST_LINES, width)
+    return "\n".join([title, "", header, rule, *rows, rule, total, "", *by_line, *wrapped]) + "\n"
 
 
 def _column(

@@ -5,13 +5,16 @@ from pathlib import PurePath
 
 from markupsafe import Markup
 
+from des_sim.report import line_table
 from des_sim.report.analysis.run import Run
 from des_sim.report.html import colours
 from des_sim.report.html.bars import Bar, Segment, bars
 from des_sim.report.html.page import Section
+from des_sim.report.html.tables import table
 from des_sim.report.html.wording import percent, ratio, short
 from des_sim.results.code_profile import Site
 
+_TITLE = "The costliest source lines"
 _MOST_ROWS = 12
 # As the causes that they stand for.
 _COLOURS = {
@@ -26,6 +29,17 @@ _COLOURS = {
 
 
 def source_lines_section(run: Run) -> Section:
+    if rows := line_table.rows(run.steps, _MOST_ROWS):
+        note = (
+            "A wait falls to the line that waits, so a slow load shows at the first use of its "
+            "value. Uncoalesced sectors are those beyond the fewest that could hold a warp's bytes."
+        )
+        body = table(line_table.HEADERS, rows, text_columns=line_table.TEXT_COLUMNS)
+        return Section(_TITLE, body, note)
+    return _by_pipe(run)
+
+
+def _by_pipe(run: Run) -> Section:
     cycles: collections.Counter[Site] = collections.Counter()
     for core in (core for step in run.steps if step.code for core in step.code.cores):
         cycles.update({site: cost.cycles for site, cost in core.sites.items() if site.is_work})
@@ -42,7 +56,7 @@ def source_lines_section(run: Run) -> Section:
     ]
     note = "Of the cycles that all pipes of all cores were at work. Waits for flags are left out."
     body = bars(rows, legend=colour_of) if rows else Markup()
-    return Section("The costliest source lines", body, note)
+    return Section(_TITLE, body, note)
 
 
 def _label(site: Site) -> str:

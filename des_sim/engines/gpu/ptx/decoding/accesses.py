@@ -190,7 +190,11 @@ def _address(decoding: Decoding, operand: Operand) -> tuple[int, int, int]:
         raise decoding.statement.refusal("needs an address, in square brackets")
     base, offset_bytes = operand.base, (operand.offset_bytes + 2**63) % 2**64 - 2**63
     is_narrow = isinstance(base, Register) and TYPE_BITS[base.type] < 64
-    return decoding.source(base or Integer(0), "u64"), offset_bytes, kinds.NARROW_ADDRESS * is_narrow
+    return (
+        decoding.source(base or Integer(0), "u64"),
+        offset_bytes,
+        kinds.NARROW_ADDRESS * is_narrow,
+    )
 
 
 def _operands_and_policy(decoding: Decoding, count: int) -> tuple[Operand, ...]:

@@ -6,7 +6,12 @@ from des_sim.engines.gpu.ptx.ops import ALL_LANES, DISCARD, ZERO, Decoding, Op, 
 from des_sim.engines.gpu.ptx.running.kinds import NEGATED, SIGNED, Combine, Exchange, Shuffle
 from des_sim.engines.gpu.ptx.syntax import TYPE_BITS, Not, Operand
 
-_SHUFFLES = {"up": Shuffle.UP, "down": Shuffle.DOWN, "bfly": Shuffle.BUTTERFLY, "idx": Shuffle.INDEX}
+_SHUFFLES = {
+    "up": Shuffle.UP,
+    "down": Shuffle.DOWN,
+    "bfly": Shuffle.BUTTERFLY,
+    "idx": Shuffle.INDEX,
+}
 _VOTES = {"all": Combine.ALL, "any": Combine.ANY, "uni": Combine.UNIFORM, "ballot": Combine.BALLOT}
 _REDUCTIONS = {each.name.lower(): each for each in Combine if each >= Combine.ADD}
 _BARRIERS = {

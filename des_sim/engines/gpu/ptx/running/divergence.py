@@ -1,6 +1,5 @@
 """Which lanes of a warp run. Each has its own pc, and those with the lowest go first."""
 
-from des_sim.engines.gpu.ptx.running.kinds import Access
 from des_sim.engines.gpu.ptx.running.state import NO_PC, REMEMBERED_POLLS, encoder_of
 from des_sim.engines.gpu.spec import WARP_LANES
 from des_sim.events.jit import Record, inline, jit

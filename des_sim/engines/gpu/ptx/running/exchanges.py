@@ -115,4 +115,6 @@ def _reduced(how: int, left: int, right: int) -> int:
         return left + right
     if how <= Combine.MAX:
         return min(left, right) if how == Combine.MIN else max(left, right)
-    return left & right if how == Combine.AND else left | right if how == Combine.OR else left ^ right
+    return (
+        left & right if how == Combine.AND else left | right if how == Combine.OR else left ^ right
+    )

@@ -63,7 +63,8 @@ class Block:
         state["shared"] = span_of(shared)
 
     def copy(self) -> "Block":
-        return Block(*(a.copy() for a in (self.state, self.registers, self.shared, self.local)))
+        shared, local = self.shared.copy(), self.local.copy()
+        return Block(self.state.copy(), self.registers.copy(), shared, local)
 
 
 class Execution:
@@ -151,7 +152,9 @@ class Execution:
             each_bytes = task.program.local_bytes + -task.program.local_bytes % _LOCAL_ALIGN_BYTES
             block = Block(
                 np.zeros(1, BLOCK),
-                specials.initial_registers(task.code.slots, task.shape, task.shared_bytes, task.sms),
+                specials.initial_registers(
+                    task.code.slots, task.shape, task.shared_bytes, task.sms
+                ),
                 np.zeros(task.shared_bytes, np.uint8),
                 np.zeros((task.shape.warps, WARP_LANES, each_bytes), np.uint8),
             )
@@ -161,7 +164,9 @@ class Execution:
     def _attach(self, buffers: Mapping[int, Bytes], workspace: Bytes) -> None:
         parameters = np.frombuffer(self.task.parameters, np.uint8).copy()
         self.memory = {**buffers, PARAM_BASE: parameters, WORKSPACE_BASE: workspace}
-        rows = sorted((start, len(data), data.ctypes.data, 0) for start, data in self.memory.items())
+        rows = sorted(
+            (start, len(data), data.ctypes.data, 0) for start, data in self.memory.items()
+        )
         self._held: tuple[Any, ...] = np.array(rows, REGION), np.zeros(1, ENCODER)
         self.launch["regions"], self.launch["encoder"] = map(span_of, self._held)
         self.launch["is_recorded"] = 0

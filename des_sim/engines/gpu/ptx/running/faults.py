@@ -116,7 +116,9 @@ class Incident:
                 elif warp["barrier"] != NONE and warp["live"] >> lane & 1:
                     barrier = state["barriers"][warp["barrier"]]
                     awaited = barrier["awaited"] or state["live_warps"]
-                    what = f"at barrier {warp['barrier']} with {barrier['warps']} of {awaited} warps"
+                    what = (
+                        f"at barrier {warp['barrier']} with {barrier['warps']} of {awaited} warps"
+                    )
                     yield warp["barrier_pc"], what, self._thread(number, lane)
 
     def _thread(self, warp: int, lane: int) -> str:

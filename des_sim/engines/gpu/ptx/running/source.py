@@ -77,7 +77,9 @@ class ExecutedBlocks:
             raise Incident(self._execution, block, self.memory).fault(status)
         elif status is Status.SKIPPED_BARRIER:
             pc = int(self._execution.launch["incident"]["pc"])
-            self._warnings.setdefault(pc, Incident(self._execution, block, self.memory).text(status))
+            self._warnings.setdefault(
+                pc, Incident(self._execution, block, self.memory).text(status)
+            )
 
     def _is_fault(self, status: Status) -> bool:
         if status is Status.SKIPPED_BARRIER:
