@@ -59,6 +59,8 @@ class Assembled(NamedTuple):
 
     statement: Statement
     machine: tuple[MachineInstruction, ...] = ()
+    # If it issues one access for its neighbours too: the aligned bytes that this covers per lane.
+    merged_bytes: int = 0
 
 
 class Assembly(NamedTuple):
