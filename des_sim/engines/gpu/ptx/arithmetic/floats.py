@@ -6,10 +6,14 @@ import math
 import numpy as np
 
 from des_sim.engines.gpu.ptx.arithmetic.host import (
-    bit_length,
+    f32_bits,
     f32_value,
     f64_bits,
     f64_value,
+    greatest,
+    least,
+    magnitude,
+    where,
     wrapped,
 )
 from des_sim.events.jit import inline, jit
@@ -35,119 +39,69 @@ class Rounding(enum.IntEnum):
 
 # For each Format.
 FRACTION_BITS = np.array([10, 7, 23, 52, 10, 3, 2])
-EXPONENT_BITS = np.array([5, 8, 8, 11, 8, 4, 5])
+SIGN_POSITION = np.array([15, 15, 31, 63, 18, 7, 7])
+BIAS = (1 << SIGN_POSITION - FRACTION_BITS - 1) - 1
+# The bits of the largest number. The next code is infinity, or NaN where there is none.
+LARGEST = (2 * BIAS + 1 << FRACTION_BITS) - 1
+LARGEST[Format.E4M3] = 0x7E
 
 TF32_UNUSED_BITS = 13
 F64_FRACTION_BITS, F64_BIAS = 52, 1023
-F64_QUIET = 1 << F64_FRACTION_BITS - 1
-_GUARD_BITS = 3  # Below a float64's last place, so that one unit there is never a tie.
-
-
-@inline
-def fraction_bits(form: int) -> int:
-    return int(FRACTION_BITS[wrapped(form)])
-
-
-@inline
-def sign_position(form: int) -> int:
-    return fraction_bits(form) + int(EXPONENT_BITS[wrapped(form)])
-
-
-@inline
-def bias(form: int) -> int:
-    return (1 << int(EXPONENT_BITS[wrapped(form)]) - 1) - 1
-
-
-@inline
-def largest_finite(form: int) -> int:
-    """Return its bits. The next code is infinity, or NaN where there is none."""
-    ones = wrapped((1 << sign_position(form)) - 1)
-    return ones - 1 if form == Format.E4M3 else ones - (1 << fraction_bits(form))
-
-
-@inline
-def power_of_two(exponent: int) -> float:
-    """For a normal float64 only."""
-    return f64_value(exponent + F64_BIAS << F64_FRACTION_BITS)
+F64_SIGN, F64_ONE_BINADE = -(1 << 63), 1 << F64_FRACTION_BITS
 
 
 @inline
 def flushed(bits: int, form: int) -> int:
     """Replace a subnormal number by the zero of its sign."""
-    bits, sign = wrapped(bits), wrapped(1 << sign_position(form))
-    return bits & sign if (bits & wrapped(sign - 1)) >> fraction_bits(form) == 0 else bits
+    sign = wrapped(1 << int(SIGN_POSITION[form]))
+    exponent = wrapped(sign - (1 << int(FRACTION_BITS[form])))
+    return where(bits & exponent == 0, bits & sign, bits)
 
 
 @jit
 def _widen(bits: int, form: int) -> float:
-    if form == Format.F64:
-        return f64_value(bits)
     if form == Format.F32:
         return f32_value(bits)
+    if form == Format.F64:
+        return f64_value(bits)
     if form == Format.TF32:
-        return f32_value(bits >> TF32_UNUSED_BITS << TF32_UNUSED_BITS)
-    if form == Format.BF16:
-        return f32_value((bits & 0xFFFF) << 16)
-    places, sign = fraction_bits(form), sign_position(form)
+        bits = bits >> TF32_UNUSED_BITS
+    places, sign = int(FRACTION_BITS[form]), int(SIGN_POSITION[form])
     code = bits & (1 << sign) - 1
-    if code > largest_finite(form):
-        size = math.nan if code & (1 << places) - 1 else math.inf
-    else:
-        exponent = max(code >> places, 1)
-        size = (code - (exponent - 1 << places)) * power_of_two(exponent - bias(form) - places)
-    return -size if bits >> sign & 1 else size
-
-
-@inline
-def rounded_shift(size: int, count: int, is_negative: bool, rounding: int) -> int:
-    """Return size / 2**count as a whole number. `size` is below 2**61 and `count` positive."""
-    count = min(count, 62)
-    almost_one = (1 << count) - 1
-    if rounding == Rounding.NEAREST:
-        size += (almost_one >> 1) + (size >> count & 1)
-    elif rounding == Rounding.AWAY:
-        size += (almost_one >> 1) + 1
-    elif rounding == (Rounding.DOWN if is_negative else Rounding.UP):
-        size += almost_one
-    return size >> count
-
-
-@inline
-def _finite_code(value: float, tail: float, scale: int, form: int, rounding: int) -> int:
-    """Return the bits without the sign, for a value other than zero."""
-    bits = f64_bits(abs(value))
-    stored = max(bits >> F64_FRACTION_BITS, 1)
-    size = bits - (stored - 1 << F64_FRACTION_BITS) << _GUARD_BITS
-    if tail != 0:
-        size += 1 if (tail > 0) == (value > 0) else -1
-    unit = stored - F64_BIAS - F64_FRACTION_BITS - _GUARD_BITS + scale  # Of size, as an exponent.
-    exponent = max(unit + bit_length(size) - 1, 1 - bias(form))
-    largest, places = largest_finite(form), fraction_bits(form)
-    if exponent + bias(form) <= largest >> places:
-        whole = rounded_shift(size, exponent - places - unit, value < 0, rounding)
-        code = (exponent + bias(form) - 1 << places) + whole  # A carry raises the exponent.
-        if code <= largest:
-            return code
-    inwards = Rounding.UP if value < 0 else Rounding.DOWN
-    return largest if rounding == Rounding.ZERO or rounding == inwards else largest + 1
+    offset = F64_BIAS - int(BIAS[form]) << F64_FRACTION_BITS
+    wide = (code << F64_FRACTION_BITS - places) + offset
+    subnormal = f64_value(wide + F64_ONE_BINADE) - f64_value(offset + F64_ONE_BINADE)
+    size = where(code >> places == 0, subnormal, f64_value(wide))
+    special = where(code & (1 << places) - 1 == 0, math.inf, math.nan)
+    size = where(code > int(LARGEST[form]), special, size)
+    return f64_value(f64_bits(size) | wrapped(bits >> sign << 63))
 
 
 @jit
-def narrow_exact(value: float, tail: float, scale: int, form: int, rounding: int) -> int:
-    """Return the bits of (value + tail) * 2**scale, of which `value` is the nearest float64.
-
-    Only the sign of `tail` counts. A NaN becomes the canonical one, except in an F64.
-    """
-    sign = sign_position(form)
-    if math.isnan(value):
-        bits = f64_bits(value) | F64_QUIET if form == Format.F64 else (1 << sign) - 1
+def _narrow(value: float, form: int, rounding: int) -> int:
+    if form == Format.F64:
+        return f64_bits(value)
+    places, sign = int(FRACTION_BITS[form]), int(SIGN_POSITION[form])
+    if form == Format.F32 and rounding == Rounding.NEAREST:
+        return where(value != value, (1 << sign) - 1, f32_bits(value))
+    bits, is_negative = f64_bits(magnitude(value)), f64_bits(value) < 0
+    stored = greatest(bits >> F64_FRACTION_BITS, 1)
+    size = bits - (stored - 1 << F64_FRACTION_BITS)
+    exponent = stored - (F64_BIAS - int(BIAS[form]))
+    lost_bits = least(greatest(1 - exponent, 0) + (F64_FRACTION_BITS - places), 62)
+    almost_one, largest = (1 << lost_bits) - 1, int(LARGEST[form])
+    if rounding == Rounding.NEAREST:
+        push = (almost_one >> 1) + (size >> lost_bits & 1)
+    elif rounding == Rounding.AWAY:
+        push = (almost_one >> 1) + 1
     else:
-        bits = wrapped((f64_bits(value) >> 63 & 1) << sign)
-        if math.isinf(value):
-            bits |= largest_finite(form) + 1
-        elif value != 0:
-            bits |= _finite_code(value, tail, scale, form, rounding)
-    return bits << TF32_UNUSED_BITS if form == Format.TF32 else bits
+        is_outwards = where(is_negative, rounding == Rounding.DOWN, rounding == Rounding.UP)
+        push = where(is_outwards, almost_one, 0)
+    code = (greatest(exponent - 1, 0) << places) + (size + push >> lost_bits)  # It may carry.
+    stays_finite = (push == 0) & (magnitude(value) < math.inf)
+    code = least(code, where(stays_finite, largest, largest + 1))
+    code = where(value != value, (1 << sign) - 1, code | where(is_negative, 1 << sign, 0))
+    return code << TF32_UNUSED_BITS if form == Format.TF32 else code
 
 
 # These pass plain integers on, since numba compiles a function anew for each enum and literal.
@@ -161,13 +115,15 @@ def widen(bits: int, form: int) -> float:
 
 @inline
 def narrow(value: float, form: int, rounding: int) -> int:
-    return narrow_exact(value, 0.0, wrapped(0), wrapped(form), wrapped(rounding))
+    """Return the bits. A NaN becomes the canonical one, except in an F64."""
+    return _narrow(value, wrapped(form), wrapped(rounding))
 
 
 @inline
 def add(a_bits: int, b_bits: int, form: int, flush: bool) -> int:
     """Add to nearest. Rounding twice is harmless: a float64 has over twice the others' bits."""
+    a, b, form = wrapped(a_bits), wrapped(b_bits), wrapped(form)
     if flush:
-        a_bits, b_bits = flushed(a_bits, form), flushed(b_bits, form)
-    bits = narrow(widen(a_bits, form) + widen(b_bits, form), form, Rounding.NEAREST)
+        a, b = flushed(a, form), flushed(b, form)
+    bits = narrow(widen(a, form) + widen(b, form), form, Rounding.NEAREST)
     return flushed(bits, form) if flush else bits

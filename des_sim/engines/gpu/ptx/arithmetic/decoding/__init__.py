@@ -1,0 +1,1 @@
+"""Reduces each family of instructions to Kinds. Every module has a table of DECODERS."""
