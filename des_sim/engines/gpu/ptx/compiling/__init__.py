@@ -1,0 +1,1 @@
+"""Turns a user's source into PTX, and asks the assembler about it."""
