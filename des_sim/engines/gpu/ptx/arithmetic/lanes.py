@@ -12,12 +12,14 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.typeconv import Conversion
 from numba.extending import lower_builtin, lower_cast, models, register_model, type_callable
 
 from des_sim.engines.gpu.spec import WARP_LANES
 from des_sim.events.jit import Ints
 
 INT, FLOAT, BOOL = types.int64, types.float64, types.boolean
+_SCALARS = (types.Integer, types.Float, types.Boolean)
 _ELEMENTS = {INT: ir.IntType(64), FLOAT: ir.DoubleType(), BOOL: ir.IntType(1)}
 
 
@@ -25,6 +27,9 @@ class Lanes(types.Type):  # type: ignore[misc]
     def __init__(self, element: Any) -> None:
         super().__init__(f"Lanes({element})")
         self.element = element
+
+    def can_convert_from(self, _: Any, other: Any) -> Any:
+        return Conversion.safe if isinstance(other, _SCALARS) else None
 
 
 class _Model(models.PrimitiveModel):  # type: ignore[misc]
@@ -52,7 +57,7 @@ def _spread(context: Any, builder: Any, scalar: Any, lanes: Lanes, value: Any) -
 
 
 register_model(Lanes)(_Model)
-for _scalar in (types.Integer, types.Float, types.Boolean):
+for _scalar in _SCALARS:
     lower_cast(_scalar, Lanes)(_spread)
 
 # The builder's method for integers, and for floats.
