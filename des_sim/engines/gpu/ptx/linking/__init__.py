@@ -1,0 +1,1 @@
+"""Joins a kernel and all that it calls into one program, in which nothing has a name but labels."""
