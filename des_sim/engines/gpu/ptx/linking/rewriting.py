@@ -38,7 +38,7 @@ class Rewriter:
     ) -> None:
         self._function, self._graph, self._layout = function, graph, layout
         self._pointers = pointers
-        place = Line(function.location.file, function.location.line or 0)
+        place = Line(function.location.source, function.location.line or 0)
         nothing = Statement("ret", (), (), Origin(place, function.name))
         self.writer = Writer(function.name, next(call_graph.statements_of(function), nothing))
         self._scope = Scope(function, layout, self.writer)
