@@ -37,7 +37,7 @@ def compare(op: Record, registers: Ints, mask: int) -> None:
     if is_pair or op["result_count"] == 2:
         other = where(outcomes & where(second, 4, 1) != 0, if_so, otherwise)
         if op["result_count"] == 2:
-            store(registers, op["results"][1], other, mask)
+            store(registers, op["results"][1], other & 1, mask)
         else:
             result = result | other << 16
     store(registers, op["results"][0], extended(result, int(op["dtype"])), mask)

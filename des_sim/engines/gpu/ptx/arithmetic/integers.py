@@ -39,7 +39,7 @@ def saturated(value: int, dtype: int) -> int:
 @inline
 def multiply_add(op: Record, a: int, b: int, c: int) -> int:
     dtype, source = int(op["dtype"]), int(op["source_dtype"])
-    product = extended(a, source) * extended(b, source) >> op["immediate"]
+    product = extended(a, source) * extended(b, source) >> int(op["immediate"])
     if op["flags"] & Flag.SATURATE:
         return saturated(product + extended(c, dtype), dtype)
     return product + c

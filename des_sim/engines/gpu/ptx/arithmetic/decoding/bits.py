@@ -77,6 +77,8 @@ def _move(decoding: Decoding) -> Op:
         return _logic(decoding)
     name, count = decoding.take_type(_MOVED), decoding.choose({"v2": 2, "v4": 4}, 1)
     result, source = decoding.operands(2)
+    result_counts: tuple[int, ...]
+    source_counts: tuple[int, ...]
     if count > 1:
         kind, result_counts, source_counts = Kind.COPY, (count,), (count,)
     else:
