@@ -43,7 +43,7 @@ def cache(tmp_path_factory, inputs):
 
 
 def compiled(cache):
-    return {path: path.stat().st_mtime_ns for path in cache.rglob("*.nbc")}
+    return {path: path.stat().st_mtime_ns for path in cache.rglob("*.bin")}
 
 
 @pytest.mark.parametrize("where", ["local", "dask"])

@@ -36,4 +36,16 @@ def warn(warnings: Iterable[str]) -> None:
 def announce_compiling() -> None:
     from des_sim.events.jit import on_first_compile
 
-    on_first_compile(lambda: say("Compiling the simulator. Only the first run waits for this."))
+    on_first_compile(_say_compiling)
+
+
+def _say_compiling() -> None:
+    from des_sim.events.cache_folder import cache_folder, writable_cache_folder
+
+    if writable_cache_folder("jit"):
+        say("Compiling the simulator. Only the first run waits for this.")
+    else:
+        say(
+            f"Compiling the simulator. Every run waits for this, since {cache_folder('jit')} "
+            "cannot be written. Set DES_SIM_CACHE to a folder that can."
+        )

@@ -5,10 +5,7 @@ records by field name, keeps every integer field signed, computes in int64, and 
 negative index.
 """
 
-import functools
-import hashlib
 import importlib
-import re
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -20,7 +17,7 @@ import numpy.typing as npt
 from numba.core import event
 from numba.extending import register_jitable
 
-from des_sim.events.cache_folder import writable_cache_folder
+from des_sim.events.jit_cache import DiskCache
 from des_sim.events.pipeline import Pipeline
 
 Record: TypeAlias = Any  # One element of a structured array, passed by reference.
@@ -31,8 +28,6 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 # Without the runtime, passing an array costs no reference counting.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "nogil": True, "no_cfunc_wrapper": True}
-_SOURCE_ROOT = Path(__file__).parents[2]
-_OWN_IMPORT = re.compile(rb"^from (des_sim[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 
 
 def _load_without_blas() -> None:
@@ -51,14 +46,11 @@ _load_without_blas()
 
 def jit(function: F) -> F:
     """Compile `function` on first use, and keep the machine code on disk."""
-    folder = _cache_folder(Path(function.__code__.co_filename))
-    # numba reads this setting as it decorates, so other libraries' caches are left alone.
-    users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, folder
-    try:
-        decorate = numba.njit(cache=bool(folder), pipeline_class=Pipeline, **_OPTIONS)
-        return cast("F", decorate(function))
-    finally:
-        numba.config.CACHE_DIR = users_folder
+    compiled = numba.njit(pipeline_class=Pipeline, **_OPTIONS)(function)
+    # A function that was typed at a prompt has no source to key the cache on.
+    if compiled is not function and Path(function.__code__.co_filename).is_file():
+        compiled._cache = DiskCache(function)
+    return cast("F", compiled)
 
 
 def inline(function: F) -> F:
@@ -87,43 +79,3 @@ def on_first_compile(callback: Callable[[], None]) -> None:
             pass
 
     event.register("numba:compile", Listener())
-
-
-@functools.cache
-def _cache_folder(source: Path) -> str:
-    """Return a folder keyed on all that the file's code can depend on, or "" if none is writable.
-
-    numba's own key misses a change to a callee or a constant in another file.
-    """
-    settings = (_OPTIONS, numba.config.BOUNDSCHECK, numba.__version__, sys.version_info[:2])
-    key = hashlib.sha256(repr(settings).encode())
-    for path in sorted(imported_sources(source)):
-        key.update(_read(path))
-    return str(writable_cache_folder("jit", f"{source.stem}-{key.hexdigest()[:16]}") or "")
-
-
-def imported_sources(source: Path) -> set[Path]:
-    """Return `source` and every file of this package that it imports, directly or not."""
-    found: set[Path] = set()
-    unread = {source}
-    while unread:
-        found |= unread
-        unread = {path for file in unread for path in _direct_imports(file)} - found
-    return found
-
-
-@functools.cache
-def _direct_imports(source: Path) -> list[Path]:
-    paths = []
-    for module, names in _OWN_IMPORT.findall(_read(source)):
-        base = _SOURCE_ROOT.joinpath(*module.decode().split("."))
-        if base.is_dir():
-            paths += [base / f"{name}.py" for name in re.findall(r"\w+", names.decode())]
-        else:
-            paths.append(base.with_suffix(".py"))
-    return [path for path in paths if path.is_file()]
-
-
-@functools.cache
-def _read(source: Path) -> bytes:
-    return source.read_bytes() if source.is_file() else b""

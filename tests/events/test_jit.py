@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import des_sim
-from des_sim.events.jit import imported_sources
+from des_sim.events.jit_cache import imported_sources
 
 PACKAGE = Path(des_sim.__file__).parent
 
@@ -47,9 +47,9 @@ def tree(tmp_path):
     return tmp_path
 
 
-def run(tree, cache="cache", **settings):
+def run(tree, cache="cache", first="", **settings):
     environment = os.environ | {"DES_SIM_CACHE": str(tree / cache), "NUMBA_DISABLE_JIT": "0"}
-    command = [sys.executable, "-c", MAIN]
+    command = [sys.executable, "-c", first + MAIN]
     done = subprocess.run(
         command, cwd=tree, env=environment | settings, capture_output=True, text=True, check=True
     )
@@ -71,7 +71,23 @@ def test_code_without_bounds_checks_is_not_reused_with_them(tree):
 def test_code_runs_uncached_when_the_cache_folder_cannot_be_made(tree):
     (tree / "file").touch()
     assert run(tree, cache="file/cache") == ["compiling", "1"]
-    assert not list(tree.rglob("*.nbi"))
+    assert not list(tree.rglob("*.bin"))
+
+
+def test_a_damaged_file_is_replaced_and_serves_a_copy_of_the_package(tree):
+    run(tree)
+    (saved,) = tree.rglob("*.bin")
+    saved.write_bytes(saved.read_bytes()[:-100])
+    assert run(tree) == ["compiling", "1"]
+    shutil.copytree(tree / "des_sim", tree / "elsewhere/des_sim")
+    assert run(tree / "elsewhere", cache="../cache") == ["1"]
+
+
+def test_a_full_disk_leaves_nothing_in_the_cache(tree):
+    pytest.importorskip("resource")
+    full = "import resource\nresource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))\n"
+    assert run(tree, first=f"import sys; sys.dont_write_bytecode = True\n{full}")[-1] == "1"
+    assert not [path for path in (tree / "cache").rglob("*") if path.is_file()]
 
 
 def modules_imported(source):
