@@ -18,6 +18,8 @@ _PINNED = 1 << 62  # Added to a rank.
 _SLOTS_PER_FETCH = 8  # In a line of the host's cache.
 _PREFETCH_WAYS = 32
 
+_new_rank = replacement.RANK.function()
+
 # Masks of sectors. One that is dirty but not valid was written in part.
 LINE = record(valid="i2", dirty="i2", pending="i2", newest_miss="i2")
 
@@ -73,7 +75,7 @@ class CacheArrays:
         caches["misses"] = arena.spans(misses)
         caches["sets"] = divisor(self.sets)
         caches["hash_code"] = HASH_CODES[spec.set_hash]
-        caches["policy"] = replacement.POLICY_CODES[spec.replacement]
+        caches["policy"] = replacement.RANK.code(spec.replacement)
         caches["write_through"] = spec.write_policy is WritePolicy.WRITE_THROUGH
         caches["write_allocate"] = spec.write_allocate
         caches["misses_per_sector"] = spec.misses_per_sector or 0
@@ -271,7 +273,7 @@ def _answer(cache: Record, index: int, behind: int) -> None:
 def _touch(cache: Record, slot: int) -> None:
     cache["accesses"] += 1
     ranks = items(cache["ranks"], INT)
-    rank = replacement.rank_on_hit(cache["policy"], ranks[slot] & ~_PINNED, cache["accesses"])
+    rank = _new_rank(cache["policy"], ranks[slot] & ~_PINNED, cache["accesses"])
     ranks[slot] = rank | ranks[slot] & _PINNED
 
 
@@ -291,7 +293,7 @@ def claim(cache: Record, first_slot: int, slot: int, line: int) -> int:
         tags[slot] = line
         state["valid"] = state["dirty"] = state["pending"] = 0
         state["newest_miss"] = NONE
-        rank = replacement.rank_on_insert(cache["policy"], cache["accesses"])
+        rank = _new_rank(cache["policy"], replacement.EMPTY_RANK, cache["accesses"])
         items(cache["ranks"], INT)[slot] = rank
     return slot
 

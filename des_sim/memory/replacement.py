@@ -1,36 +1,42 @@
-"""Cache replacement. A policy gives each line a rank, and the lowest rank in a set is evicted.
+"""Cache replacement. A policy ranks a line at each use, and the lowest rank in a set is evicted.
 
-To add one, name it in `Replacement` and give it a case in each function here.
+It gets the line's rank so far, which is EMPTY_RANK for a new line, and the number of the access in
+this cache, counted from 1. docs/extending.md shows how to add one.
 """
 
 from des_sim.events.jit import inline
+from des_sim.events.switch import Switch
 from des_sim.memory.hashing import mix
 from des_sim.memory.spec import Replacement
 
-POLICY_CODES = {policy: code for code, policy in enumerate(Replacement)}
-_LRU = POLICY_CODES[Replacement.LRU]
-_RANDOM = POLICY_CODES[Replacement.RANDOM]
-_MRU = POLICY_CODES[Replacement.MRU]
-_MOST_ACCESSES = 1 << 61
-
 EMPTY_RANK = 0  # Below every rank that a policy gives.
+HIGHEST_RANK = 1 << 61
+RANK = Switch(Replacement)
 
-
-@inline
-def rank_on_insert(policy: int, access_number: int) -> int:
-    if policy == _MRU:
-        return _MOST_ACCESSES - access_number
-    return 1 if policy == _RANDOM else access_number
-
-
-@inline
-def rank_on_hit(policy: int, rank: int, access_number: int) -> int:
-    if policy == _LRU:
-        return access_number
-    return _MOST_ACCESSES - access_number if policy == _MRU else rank
+_RANDOM = RANK.code(Replacement.RANDOM)
 
 
 @inline
 def first_way_searched(policy: int, access_number: int, ways: int) -> int:
     """Return where the search for a victim starts, which settles a tie of ranks."""
     return mix(access_number) % ways if policy == _RANDOM else 0
+
+
+@RANK.case(Replacement.LRU)
+def _least_recently_used(_rank: int, access_number: int) -> int:
+    return access_number
+
+
+@RANK.case(Replacement.FIFO)
+def _first_in_first_out(rank: int, access_number: int) -> int:
+    return access_number if rank == EMPTY_RANK else rank
+
+
+@RANK.case(Replacement.RANDOM)
+def _all_alike(_rank: int, _access_number: int) -> int:
+    return 1
+
+
+@RANK.case(Replacement.MRU)
+def _most_recently_used(_rank: int, access_number: int) -> int:
+    return HIGHEST_RANK - access_number

@@ -86,12 +86,13 @@ class SystolicMachine:
         )
         self._parts = parts = pipeline.Parts(kernel, clock, spec, buffers, memory, counters, causes)
         self._storer = pipeline.Storer(parts)
+        outlet = self._storer
         self._worker: pipeline.PeArrays | pipeline.VectorUnit
         if isinstance(plan, ArrayPlan):
             arrays = [Arrays(problem, product, chunk, observer) for product, chunk in plan.products]
-            self._worker = pipeline.PeArrays(parts, arrays, pipeline.Epilogue(parts, self._storer))
+            self._worker = pipeline.PeArrays(parts, arrays, pipeline.Epilogue(parts, outlet))
         else:
-            self._worker = pipeline.VectorUnit(parts, self._storer)
+            self._worker = pipeline.VectorUnit(parts, outlet)
         loader = pipeline.Loader(parts, self._worker)
         self._steps, steps = math.prod(map(len, trips)), plan.steps(trips)
         if self._steps == math.prod(plan.counts):  # A sample would multiply the head start.

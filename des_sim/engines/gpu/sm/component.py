@@ -11,7 +11,7 @@ from des_sim.engines.gpu.line_requests import set_up_lists
 from des_sim.engines.gpu.sm.advance import advance
 from des_sim.engines.gpu.sm.scoreboard_arrays import ScoreboardArrays
 from des_sim.engines.gpu.sm.state import MAX_STRIDE_CYCLES, NONE, SM, Cause, SmEvent
-from des_sim.engines.gpu.sm.warp_policies import SCHEDULER_CODES
+from des_sim.engines.gpu.sm.warp_policies import PRIORITY
 from des_sim.engines.gpu.spec import MAX_BLOCKS, MAX_WARPS, GpuSpec
 from des_sim.engines.gpu.streams.source import StreamedKernel
 from des_sim.engines.gpu.timing import sub_cores_per_tensor_group
@@ -63,7 +63,7 @@ class Sms(CycleComponent):
         state["sub_cores"]["last_position"] = state["sub_cores"]["last_warp"] = NONE
         config = state["config"]
         config["sub_cores"] = gpu.sub_cores_per_sm
-        config["scheduler"] = SCHEDULER_CODES[gpu.warp_scheduler]
+        config["scheduler"] = PRIORITY.code(gpu.warp_scheduler)
         config["tensor_sharers"] = sub_cores_per_tensor_group(gpu)
         config["queue_depth"] = gpu.load_store.queue
         config["feedback_cycles"] = self._feedback_cycles

@@ -22,13 +22,14 @@ from des_sim.engines.gpu.sm.state import (
     SmEvent,
     wait_until,
 )
-from des_sim.engines.gpu.sm.warp_policies import PRIORITY_BITS, is_greedy, priority
+from des_sim.engines.gpu.sm.warp_policies import PRIORITY, PRIORITY_BITS, is_greedy
 from des_sim.engines.gpu.streams import words
 from des_sim.events.clock import NEVER
 from des_sim.events.jit import Record, inline, jit
 from des_sim.events.span import INT, items
 
 _TENSOR = int(Pipe.TENSOR)
+_priority = PRIORITY.function()
 
 
 @jit
@@ -57,7 +58,7 @@ def _choose_warp(sm: Record, core: Record) -> tuple[int, int]:
     for position in range(core["warp_count"]):
         warp = sm["warps"][int(core["warps"][position])]
         rank = _ready_cycle(core, warp) << PRIORITY_BITS
-        rank |= priority(sm["config"]["scheduler"], core, position)
+        rank |= _priority(sm["config"]["scheduler"], core, position)
         chosen = position if rank < best else chosen
         best = min(best, rank)
     return best >> PRIORITY_BITS, chosen

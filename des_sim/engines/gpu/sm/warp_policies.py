@@ -1,24 +1,17 @@
 """Warp schedulers. Of the warps that can issue first, the one with the lowest priority does.
 
-To add one, name it in `WarpScheduler` and give it a function and a case here.
+A priority is from 0 to 2**PRIORITY_BITS - 1. `position` counts a sub-core's live warps from the
+oldest, which wins a tie. docs/extending.md shows how to add one.
 """
 
 from des_sim.engines.gpu.spec import MAX_WARPS, WarpScheduler
 from des_sim.events.jit import Record, inline
-
-SCHEDULER_CODES = {scheduler: code for code, scheduler in enumerate(WarpScheduler)}
-_LOOSE_ROUND_ROBIN = SCHEDULER_CODES[WarpScheduler.LOOSE_ROUND_ROBIN]
-_GREEDY_THEN_OLDEST = SCHEDULER_CODES[WarpScheduler.GREEDY_THEN_OLDEST]
+from des_sim.events.switch import Switch
 
 PRIORITY_BITS = 7
+PRIORITY = Switch(WarpScheduler)
 
-
-@inline
-def priority(scheduler: int, core: Record, position: int) -> int:
-    """`position` counts the live warps from the oldest. The result must fit PRIORITY_BITS."""
-    if scheduler == _LOOSE_ROUND_ROBIN:
-        return _loose_round_robin(core, position)
-    return _greedy_then_oldest(core, position)
+_GREEDY_THEN_OLDEST = PRIORITY.code(WarpScheduler.GREEDY_THEN_OLDEST)
 
 
 @inline
@@ -27,11 +20,11 @@ def is_greedy(scheduler: int) -> bool:
     return scheduler == _GREEDY_THEN_OLDEST
 
 
-@inline
+@PRIORITY.case(WarpScheduler.LOOSE_ROUND_ROBIN)
 def _loose_round_robin(core: Record, position: int) -> int:
     return position if position > core["last_position"] else position + MAX_WARPS
 
 
-@inline
+@PRIORITY.case(WarpScheduler.GREEDY_THEN_OLDEST)
 def _greedy_then_oldest(core: Record, position: int) -> int:
     return 0 if core["warps"][position] == core["last_warp"] else position + 1
