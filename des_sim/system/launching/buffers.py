@@ -19,8 +19,9 @@ def fill_buffers(memory: GlobalMemory, launches: Launches, arrays: Arrays) -> No
     for name, buffer in launches.buffers.items():
         content = buffer.content
         dtype = buffer.dtype if content is None else content.dtype.newbyteorder("=")
-        arrays[name] = memory.buffers[name].data.view(dtype).reshape(buffer.shape)
-        memory.arrays[name] = memory.buffers[name].data.view(buffer.dtype).reshape(buffer.shape)
+        data = memory.buffers[name].data[: buffer.size_bytes]  # A variable may be longer.
+        arrays[name] = data.view(dtype).reshape(buffer.shape)
+        memory.arrays[name] = data.view(buffer.dtype).reshape(buffer.shape)
         if content is not None:
             np.copyto(arrays[name], content.reshape(buffer.shape))
         elif buffer.seed is not None:

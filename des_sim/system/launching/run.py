@@ -24,6 +24,10 @@ def run_launches(
         from des_sim.system.launching.ascend import run_on_ascend
 
         return run_on_ascend(arch, launches, options, progress, warn, buffers)
+    if launches.is_for_gpu:
+        from des_sim.system.launching.gpu import run_on_gpu
+
+        return run_on_gpu(arch, launches, options, progress, warn, buffers)
     raise InputError(
         f"no engine runs {quoted(launches.source.name)}",
         field="source",

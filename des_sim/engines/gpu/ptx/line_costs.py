@@ -1,13 +1,13 @@
 """What each line of a kernel cost."""
 
 import collections
-import linecache
 import re
 from collections.abc import Mapping
 
 import numpy as np
 
 from des_sim.engines.gpu.ptx.running.source import ExecutedBlocks
+from des_sim.engines.gpu.ptx.source_text import text_of
 from des_sim.engines.gpu.ptx.syntax import Origin
 from des_sim.engines.gpu.streams.source import StreamedKernel
 from des_sim.engines.gpu.tally import BUSY_CAUSES
@@ -19,7 +19,6 @@ _COMPILERS_OWN = re.compile(
     r"[\\/](cuda[^\\/]*|nvidia)[\\/].*include[\\/](?!cut)|[\\/]triton[\\/]language[\\/]", re.I
 )
 _COUNTS = ("executions", "bank_conflicts", "sectors", "excess_sectors")
-_LONGEST_CHARACTERS = 200
 
 
 def line_costs(kernel: StreamedKernel, breakdown: Mapping[str, int]) -> tuple[LineCost, ...]:
@@ -35,12 +34,13 @@ def line_costs(kernel: StreamedKernel, breakdown: Mapping[str, int]) -> tuple[Li
     for row in np.flatnonzero(issued["executions"]).tolist():
         origin = code.statements[pcs[row]].origin
         rows[line := own_line(origin)].append(row)
-        texts.setdefault(line, "" if origin.source else origin.text)
+        if line not in texts:
+            texts[line] = text_of(line, origin.ptx.file) if origin.source else origin.text
     totals = {line: figures[rows[line]].sum(axis=0).tolist() for line in sorted(rows)}
     busy_cycles = sum(breakdown[cause] for cause in BUSY_CAUSES)
     cycles = apportion(busy_cycles, {str(at): t[0] for at, t in enumerate(totals.values())})
     return tuple(
-        LineCost(*line, texts[line] or _text(line), cycles[str(at)], *counts[1:])
+        LineCost(*line, texts[line], cycles[str(at)], *counts[1:])
         for at, (line, counts) in enumerate(totals.items())
     )
 
@@ -49,8 +49,3 @@ def own_line(origin: Origin) -> Line:
     """Return the innermost that the user wrote."""
     users = [line for line in origin.source if not _COMPILERS_OWN.search(line.file)]
     return (users or origin.source or [origin.ptx])[-1]
-
-
-def _text(line: Line) -> str:
-    linecache.checkcache(line.file)
-    return linecache.getline(*line).strip()[:_LONGEST_CHARACTERS]

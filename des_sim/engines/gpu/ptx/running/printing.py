@@ -60,9 +60,8 @@ class _Arguments:
         form = f"%{flags}{width}" + ("" if precision is None else f".{precision}")
         if letter in "sp":
             pointer = self._next("Q")
-            return f"{form}s" % (
-                self._thread.string_at(int(pointer)) if letter == "s" else hex(pointer)
-            )
+            shown: str = self._thread.string_at(pointer) if letter == "s" else hex(pointer)
+            return f"{form}s" % shown
         if letter == "c":
             return f"{form}c" % (self._next("i") & 0xFF)
         if letter in "fFeEgGaA":
