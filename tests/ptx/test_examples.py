@@ -57,9 +57,9 @@ def test_padding_a_transpose_removes_31_conflicts_from_each_read_of_a_column():
     conflicts = [step.counters["shared_bank_conflicts"] for step in steps]
     assert conflicts == [x.size // 32 * 31, 0]
     assert steps[1].cycles < steps[0].cycles
-    (line,) = [line for line in steps[0].lines if line.bank_conflicts]
+    (line,) = [line for line in steps[0].lines if line.shared_bank_conflicts]
     assert "tile[x][y]" in line.text
-    assert line.bank_conflicts == conflicts[0]
+    assert line.shared_bank_conflicts == conflicts[0]
 
 
 def test_a_transpose_with_ragged_edges():
