@@ -5,8 +5,7 @@ records by field name, keeps every integer field signed, computes in int64, and 
 negative index.
 """
 
-import importlib
-import sys
+import functools
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar, cast
@@ -15,6 +14,7 @@ import numba
 import numpy as np
 import numpy.typing as npt
 from numba.core import event
+from numba.core.registry import CPUDispatcher
 from numba.extending import register_jitable
 
 from des_sim.events.jit_cache import DiskCache
@@ -30,25 +30,23 @@ F = TypeVar("F", bound=Callable[..., Any])
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "nogil": True, "no_cfunc_wrapper": True}
 
 
-def _load_without_blas() -> None:
-    """numba imports all of scipy.linalg just to see whether np.correlate can use BLAS."""
-    blas = "scipy.linalg.cython_blas"
-    if blas not in sys.modules and not numba.config.DISABLE_JIT:
-        sys.modules[blas] = None  # type: ignore[assignment]
-        try:
-            importlib.import_module("numba.np.arraymath")
-        finally:
-            del sys.modules[blas]
-
-
-_load_without_blas()
+class _Jitted(CPUDispatcher):  # type: ignore[misc]
+    @functools.cached_property
+    def _numba_type_(self) -> Any:
+        """To jitted callers it is a plain callee, which needs no machine code of its own."""
+        register_jitable(pipeline_class=Pipeline, **_OPTIONS)(self.py_func)
+        self.typingctx.refresh()
+        return self.typingctx.resolve_value_type(self.py_func)
 
 
 def jit(function: F) -> F:
     """Compile `function` on first use, and keep the machine code on disk."""
-    compiled = numba.njit(pipeline_class=Pipeline, **_OPTIONS)(function)
+    if numba.config.DISABLE_JIT:
+        return function
+    options = {"nopython": True, **_OPTIONS}
+    compiled = _Jitted(function, targetoptions=options, pipeline_class=Pipeline)
     # A function that was typed at a prompt has no source to key the cache on.
-    if compiled is not function and Path(function.__code__.co_filename).is_file():
+    if Path(function.__code__.co_filename).is_file():
         compiled._cache = DiskCache(function)
     return cast("F", compiled)
 

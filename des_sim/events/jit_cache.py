@@ -34,7 +34,7 @@ class DiskCache(caching.NullCache):  # type: ignore[misc]
         self._folder = _folder_of(Path(function.__code__.co_filename))
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        target_context.refresh()
+        """The context is not refreshed: that imports most of numba, and only compiling needs it."""
         content = _read_checked(self._path(sig, target_context.codegen()))
         if content is None:
             return None

@@ -1,16 +1,20 @@
-"""numba's compiler pipeline, with two changes for code made of many short loops.
+"""numba's compiler pipeline, changed for code made of many short functions and loops.
 
 Array indices are unsigned. numba lets a negative index count from the end, which adds a test to
 every access. The models never use that: -1 means "none" in them. Here the test is gone, and under
 NUMBA_BOUNDSCHECK=1 such an index is an error instead of a silent read of the last element.
 
 Loops are not vectorised. Most make a handful of trips, where setting up vectors only costs time.
+
+Only a function that Python calls is optimised as a whole and turned into machine code. numba does
+that for every callee too, with all that it calls in turn, which takes most of the time to compile.
 """
 
 from typing import Any
 
 from numba import config, types
 from numba.core import ir
+from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import CompilerBase, DefaultPassBuilder
 from numba.core.compiler_machinery import FunctionPass, register_pass
 from numba.core.typed_passes import NopythonRewrites
@@ -65,8 +69,42 @@ class _UnsignedIndices(FunctionPass):  # type: ignore[misc]
 register_pass(mutates_CFG=False, analysis_only=False)(_UnsignedIndices)
 
 
+class _CalleeLibrary(JITCodeLibrary):  # type: ignore[misc]
+    """Code that is only ever linked into its callers."""
+
+    @property
+    def codegen(self) -> Any:
+        return _WithoutEnvironment(self._codegen)
+
+    def get_pointer_to_function(self, name: str) -> int:
+        self._ensure_finalized()
+        return 0
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+class _WithoutEnvironment:
+    """A function's environment holds Python objects, and a callee uses none."""
+
+    def __init__(self, codegen: Any) -> None:
+        self._codegen = codegen
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._codegen, name)
+
+    def set_env(self, name: str, environment: object) -> None:
+        pass
+
+
 class Pipeline(CompilerBase):  # type: ignore[misc]
     def compile_extra(self, function: Any) -> Any:
+        state = self.state
+        if state.flags.no_cpython_wrapper:
+            state.library = _CalleeLibrary(state.targetctx.codegen(), function.__qualname__)
         # There is only a global switch, but numba holds its compiler lock throughout.
         users_setting, config.LOOP_VECTORIZE = config.LOOP_VECTORIZE, 0
         try:
