@@ -27,8 +27,12 @@ def cpu_s_of_command(command, typed=""):
 
 
 def peak_mb_of_run(*arguments, cache=None):
-    """Return the peak resident megabytes of the run's largest process."""
-    command = [sys.executable, "-c", _LAUNCHER, sys.executable, "-m", "des_sim", "run", *arguments]
+    return peak_mb_of_command("run", *arguments, cache=cache)
+
+
+def peak_mb_of_command(*arguments, cache=None):
+    """Return the peak resident megabytes of the command's largest process."""
+    command = [sys.executable, "-c", _LAUNCHER, sys.executable, "-m", "des_sim", *arguments]
     environment = os.environ | ({"DES_SIM_CACHE": str(cache)} if cache else {})
     peak = int(subprocess.check_output(command, env=environment))
     return peak * (1 if sys.platform == "darwin" else 1024) / 1e6

@@ -152,8 +152,14 @@ def simulate_with(
             raise
         raise IncompleteRun.after(error, result(complete=False)) from None
     if options.verify and not any("verified_outputs" in step.counters for step in steps):
-        warnings.append("nothing was verified: only a systolic array's products carry values")
+        warnings.append(f"nothing was verified: {_why_unverified(workload)}")
     return result(complete=True)
+
+
+def _why_unverified(workload: AnyWorkload) -> str:
+    if isinstance(workload, Launches):
+        return "only you know what a kernel should compute. Check the buffers that --out writes"
+    return "only conv, gemm and attention layers on a systolic array carry values"
 
 
 def _measured_steps(

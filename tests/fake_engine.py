@@ -57,6 +57,9 @@ class FakeEngine:
             raise InputError("no int8 unit", field="dtype", fix="Use fp16", arch_key="has_int8")
         return job.op.macs
 
+    def unheeded_keys(self, job):
+        return {}
+
     def warm_up(self):
         pass
 
@@ -74,7 +77,7 @@ class FakeEngine:
         return Measurement(
             method=Method.SAMPLED if sampled else Method.SIMULATED,
             cycles=sum(breakdown.values()),
-            counters={"macs": job.op.macs, "dram_write_bytes": 32 * job.drain},
+            counters={"macs": job.macs, "dram_write_bytes": 32 * job.drain},
             breakdown=breakdown,
             busy_cycles={"tensor": float(job.op.macs)},
             mapping={"tile": (64, 64, 32), "stages": 2},

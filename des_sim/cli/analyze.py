@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from des_sim.cli.options import PATH, json_option, set_option
+from des_sim.cli.options import PATH, json_option, load_arch, set_option
 
 _MODELS = ("ECM", "ECMData", "ECMCPU", "Roofline", "RooflineFLOP", "LC")
 _UNITS = ("cy/CL", "cy/It", "It/s", "FLOP/s")
@@ -94,13 +94,12 @@ def analyze(
 ) -> None:
     """Predict the cache traffic of KERNEL, a loop nest in C, and apply ECM and Roofline to it."""
     from des_sim.cli.output import announce_compiling, emit, warn
-    from des_sim.formats import arch_yaml, document, overrides, presets, result_files, whole_files
+    from des_sim.formats import result_files, whole_files
     from des_sim.formats.loops.table import to_csv
     from des_sim.report import loop_text, progress
     from des_sim.tools.analyze import run
 
-    changes = [overrides.from_flag(setting) for setting in settings]
-    arch = arch_yaml.read_arch(document.open_document(machine, presets.Role.ARCH), changes)
+    arch = load_arch(machine, settings)
     constants: dict[str, list[str]] = {}
     for name, value in defines:
         constants.setdefault(name, []).append(value)

@@ -10,6 +10,7 @@ from des_sim.cli.options import (
     exact_option,
     jobs_option,
     json_option,
+    load_arch,
     sample_option,
     set_option,
 )
@@ -53,7 +54,7 @@ def calibrate(
     MEASUREMENTS are tables of shapes and their times, as for `compare`.
     """
     from des_sim.cli.output import announce_compiling, emit, warn
-    from des_sim.formats import arch_yaml, document, overrides, presets, result_files, whole_files
+    from des_sim.formats import result_files, whole_files
     from des_sim.formats.measured.files import read_shapes
     from des_sim.formats.measured.table import pooled
     from des_sim.report import progress
@@ -61,8 +62,7 @@ def calibrate(
     from des_sim.tools.compare.jobs import Effort
     from des_sim.tools.compare.shapes import sample_of
 
-    changes = [overrides.from_flag(setting) for setting in settings]
-    arch = arch_yaml.read_arch(document.open_document(arch_source, presets.Role.ARCH), changes)
+    arch = load_arch(arch_source, settings)
     table = pooled([sample_of(read_shapes(path), sample) for path in measurements])
     whole_files.check(out.parent, [out.name])
     if out.exists() and any(map(out.samefile, measurements)):

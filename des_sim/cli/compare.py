@@ -11,10 +11,11 @@ from des_sim.cli.options import (
     exact_option,
     jobs_option,
     json_option,
+    load_arch,
     sample_option,
     set_option,
 )
-from des_sim.cli.workload_options import Choices, workload_options
+from des_sim.cli.workload_options import Choices, model_options
 
 if TYPE_CHECKING:
     from des_sim.formats.workloads import AnyWorkload
@@ -39,7 +40,7 @@ if TYPE_CHECKING:
 @sample_option
 @exact_option
 @jobs_option
-@workload_options
+@model_options
 def compare(
     *,
     arch_source: str,
@@ -61,13 +62,12 @@ def compare(
     """
     from des_sim import api
     from des_sim.cli.output import announce_compiling, emit, warn
-    from des_sim.formats import arch_yaml, document, overrides, presets, result_files, whole_files
+    from des_sim.formats import result_files, whole_files
     from des_sim.report import progress
     from des_sim.tools.compare import views
     from des_sim.tools.compare.jobs import Effort
 
-    changes = [overrides.from_flag(setting) for setting in settings]
-    arch = arch_yaml.read_arch(document.open_document(arch_source, presets.Role.ARCH), changes)
+    arch = load_arch(arch_source, settings)
     if assignment and workload_source is None:
         raise click.BadParameter("it needs an export and a WORKLOAD", param_hint="--assign")
     if workload_source is None and any(choices.values()):

@@ -5,14 +5,14 @@ from pathlib import Path
 import click
 
 from des_sim.cli.options import PATH
-from des_sim.cli.workload_options import Choices, workload_options
+from des_sim.cli.workload_options import Choices, model_options
 
 
 @click.command(short_help="Write a model or a topology as a list of layers, to edit.")
 @click.argument("source", metavar="WORKLOAD")
 @click.argument("destination", metavar="[FILE]", type=PATH, required=False)
-@click.option("--out", "-o", metavar="FILE", type=PATH, help="The same as FILE.")
-@workload_options
+@click.option("--out", metavar="FILE", type=PATH, help="The same as FILE.")
+@model_options
 def convert(*, source: str, destination: Path | None, out: Path | None, choices: Choices) -> None:
     """Write WORKLOAD as our YAML, in FILE or on stdout. It runs as WORKLOAD does.
 

@@ -29,11 +29,9 @@ def debug(
     from des_sim import api
     from des_sim.cli.output import announce_compiling, emit
     from des_sim.engines.base import RunOptions
-    from des_sim.formats import arch_yaml, document, overrides, presets
     from des_sim.tools.watch import jam, player, prompt, session
 
-    changes = [overrides.from_flag(setting) for setting in settings]
-    arch = arch_yaml.read_arch(document.open_document(arch_source, presets.Role.ARCH), changes)
+    arch = options.load_arch(arch_source, settings)
     workload = api.load_workload(workload_source, **choices)
     announce_compiling()
     script = jam.jammed(player.Script(arch, workload, RunOptions(exact=exact)), jams)

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import click
 
-from des_sim.cli.options import set_option
-from des_sim.cli.workload_options import Choices, workload_options
+from des_sim.cli.options import load_arch, set_option
+from des_sim.cli.workload_options import Choices, model_options
 
 
 @click.command(short_help="Write a workload's layers as an Accel-Sim trace.")
@@ -27,7 +27,7 @@ from des_sim.cli.workload_options import Choices, workload_options
     help="Write only the layer of this name. May be repeated.",
 )
 @click.option("--xz", is_flag=True, help="Compress the kernel files. Accel-Sim reads either kind.")
-@workload_options
+@model_options
 def export(
     *,
     arch_source: str,
@@ -45,13 +45,9 @@ def export(
     from des_sim.api import load_workload
     from des_sim.cli.output import announce_compiling, emit, warn
     from des_sim.export import export_trace
-    from des_sim.formats import overrides
-    from des_sim.formats.arch_yaml import read_arch
-    from des_sim.formats.document import open_document
-    from des_sim.formats.presets import Role
     from des_sim.report.progress import progress_bar
 
-    arch = read_arch(open_document(arch_source, Role.ARCH), [*map(overrides.from_flag, settings)])
+    arch = load_arch(arch_source, settings)
     workload = load_workload(workload_source, **choices)
     warn(arch.warnings)
     announce_compiling()

@@ -6,6 +6,7 @@ All else is imported inside `main`, where an early Ctrl-C is caught too.
 import atexit
 import gc
 import os
+import signal
 import sys
 from collections.abc import Sequence
 
@@ -15,20 +16,28 @@ BAD_INPUT = 2
 MACHINE_FAULT = 3
 INTERRUPTED = 130
 
+_BY_SIGNAL = 128  # And its number, as shells have it.
 _TRACEBACK_VARIABLE = "DES_SIM_TRACEBACK"
 _OBJECTS_BETWEEN_COLLECTIONS = 500_000
+
+
+class _Ended(BaseException):
+    """By `kill`, a batch system or a closed terminal. Its argument is the exit status."""
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command line, by default the process's own, and return its exit status."""
     if arguments is None:
         _start_and_end_quickly()
+        _clean_up_when_ended()
     usual_hook = sys.unraisablehook
 
     def exit_on_lost_ctrl_c(unraisable: "sys.UnraisableHookArgs") -> None:
         # Python drops an exception raised in a callback from C, of which LLVM makes many.
-        if isinstance(unraisable.exc_value, KeyboardInterrupt):
-            os._exit(INTERRUPTED)
+        if status := _status_if_stopped(unraisable.exc_value):
+            if whole_files := sys.modules.get("des_sim.formats.whole_files"):
+                whole_files.Drafts.discard_all()
+            os._exit(status)
         usual_hook(unraisable)
 
     sys.unraisablehook = exit_on_lost_ctrl_c
@@ -36,11 +45,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         from des_sim.cli.app import app
 
         return app.main(arguments, prog_name="des-sim", standalone_mode=False) or OK
-    except KeyboardInterrupt:
-        return INTERRUPTED
-    except Exception as error:
-        if _follows_ctrl_c(error):
-            return INTERRUPTED
+    except (Exception, KeyboardInterrupt, _Ended) as error:
+        if status := _status_if_stopped(error):
+            return status
         if os.environ.get(_TRACEBACK_VARIABLE):
             raise
         return _report(error)
@@ -58,14 +65,32 @@ def _start_and_end_quickly() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
-def _follows_ctrl_c(error: BaseException | None) -> bool:
+def _clean_up_when_ended() -> None:
+    own_process = os.getpid()
+
+    def end(number: int, _: object) -> None:
+        if os.getpid() != own_process:  # A forked worker has nothing to clean up.
+            os._exit(_BY_SIGNAL + number)
+        raise _Ended(_BY_SIGNAL + number)
+
+    for name in ("SIGTERM", "SIGHUP"):
+        number = getattr(signal, name, None)
+        if number and signal.getsignal(number) is signal.SIG_DFL:  # nohup has it ignored.
+            signal.signal(number, end)
+
+
+def _status_if_stopped(error: BaseException | None) -> int | None:
     """Both click and numba wrap a KeyboardInterrupt in an error of their own."""
-    while error is not None and not isinstance(error, KeyboardInterrupt):
+    while error is not None:
+        if isinstance(error, KeyboardInterrupt):
+            return INTERRUPTED
+        if isinstance(error, _Ended):
+            return int(error.args[0])
         error = error.__cause__ or error.__context__
-    return error is not None
+    return None
 
 
-def _report(error: Exception) -> int:
+def _report(error: BaseException) -> int:
     import click
 
     from des_sim.cli.output import say

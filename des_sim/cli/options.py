@@ -1,8 +1,13 @@
 """Flags that mean the same in several commands."""
 
+from collections.abc import Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
+
+if TYPE_CHECKING:
+    from des_sim.system.architecture import Architecture
 
 # What is wrong with a path is for its reader or writer to say.
 PATH = click.Path(readable=False, path_type=Path)
@@ -24,7 +29,7 @@ jobs_option = click.option(
     "--jobs",
     metavar="N",
     type=click.IntRange(min=1),
-    help="Processes to use; the result is the same. Default: as many cores as will help.",
+    help="The most processes to use; the result is the same. Default: as many as will help.",
 )
 assign_option = click.option(
     "--assign",
@@ -46,3 +51,11 @@ sample_option = click.option(
     type=click.IntRange(min=1),
     help="Use only N of a table's rows, always the same ones.",
 )
+
+
+def load_arch(source: str, settings: Iterable[str]) -> "Architecture":
+    """Return ARCH as `--set` changes it."""
+    from des_sim.formats import arch_yaml, document, overrides, presets
+
+    changes = [overrides.from_flag(setting) for setting in settings]
+    return arch_yaml.read_arch(document.open_document(source, presets.Role.ARCH), changes)

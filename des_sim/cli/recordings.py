@@ -15,7 +15,24 @@ if TYPE_CHECKING:
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-_DEFAULT_MEGABYTES = 100
+_DEFAULT_BYTES = 95 * 2**20  # Under 100 MB, however a MB is counted.
+_LEAST_BYTES, _MOST_BYTES = 5 * 2**20, 4 * 2**30
+
+
+def _size_bytes(_: object, __: object, text: str | None) -> int | None:
+    if text is None:
+        return None
+    from des_sim.inputs.errors import InputError
+    from des_sim.inputs.units import parse_quantity
+
+    try:
+        size_bytes = parse_quantity(text.strip(), "B")
+    except InputError as error:
+        raise click.BadParameter(str(error)) from None
+    if not _LEAST_BYTES <= size_bytes <= _MOST_BYTES:
+        raise click.BadParameter("it must be from 5 MiB to 4 GiB")
+    return size_bytes
+
 
 _OPTIONS = (
     click.option("--timeline", is_flag=True, help="Write trace.json too, for Perfetto."),
@@ -35,10 +52,10 @@ _OPTIONS = (
     ),
     click.option(
         "--timeline-size",
-        "megabytes",
-        metavar="MB",
-        type=click.IntRange(5, 4000),
-        help=f"Coarsen the timeline to stay under this. Default: {_DEFAULT_MEGABYTES}.",
+        "size_bytes",
+        metavar="SIZE",
+        callback=_size_bytes,
+        help="Coarsen the timeline to stay under this, as in 500MiB. Default: 95 MiB.",
     ),
     click.option(
         "--log-instructions",
@@ -69,7 +86,7 @@ class Recordings(NamedTuple):
     timeline: bool
     components: tuple[str, ...]
     core_ids: tuple[str, ...]
-    megabytes: int | None
+    size_bytes: int | None
     logged: tuple[str, ...]
     start: str | None
     end: str | None
@@ -81,7 +98,7 @@ class Recordings(NamedTuple):
     def check_flags(self, out: Path | None, *, measured: bool) -> None:
         if self.wanted and measured:
             raise click.UsageError("A measured layer has no events to record: drop --measured.")
-        if (self.components or self.megabytes) and not self.timeline:
+        if (self.components or self.size_bytes) and not self.timeline:
             raise click.UsageError("--component and --timeline-size need --timeline.")
         if (self.start, self.end) != (None, None) and not self.wanted:
             raise click.UsageError("--from and --to need --timeline or --log-instructions.")
@@ -98,8 +115,8 @@ class Recordings(NamedTuple):
 
         return read_core_ids(self.core_ids, arch)
 
-    def check(self, script: "Script", out: Path | None) -> None:
-        if not (out and self.wanted):
+    def check(self, script: "Script | None", out: Path | None) -> None:
+        if not (out and script and self.wanted):
             return
         from des_sim.formats import whole_files
         from des_sim.tools.watch import instruction_log, timeline
@@ -108,8 +125,8 @@ class Recordings(NamedTuple):
         self._recording(script, self.components).check("--component")
         self._recording(script, self.logged).check("--log-instructions")
 
-    def write(self, script: "Script", out: Path | None) -> None:
-        if not (out and self.wanted):
+    def write(self, script: "Script | None", out: Path | None) -> None:
+        if not (out and script and self.wanted):
             return
         from des_sim.cli.output import say
         from des_sim.formats import whole_files
@@ -120,7 +137,7 @@ class Recordings(NamedTuple):
                 chunks = instruction_log.chunks(self._recording(script, self.logged), progress)
                 whole_files.write(out, {instruction_log.FILE_NAME: chunks})
         if self.timeline:
-            size_bytes = (self.megabytes or _DEFAULT_MEGABYTES) * 10**6
+            size_bytes = self.size_bytes or _DEFAULT_BYTES
             with _progress(script) as progress:
                 recording = self._recording(script, self.components, self.cores(script.arch))
                 chunks, remark = timeline.record(recording, size_bytes, progress)

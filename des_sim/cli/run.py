@@ -65,30 +65,34 @@ def run(
     from des_sim.cli.output import announce_compiling
     from des_sim.engines.base import RunOptions
     from des_sim.events.faults import MachineFault
-    from des_sim.formats import arch_yaml, document, overrides, presets
     from des_sim.report import folder, progress
     from des_sim.results.result import IncompleteRun
-    from des_sim.system.metering import metered
-    from des_sim.tools.watch import jam, player
 
     recordings = Recordings(**recording_flags)
     recordings.check_flags(out, measured=bool(measured))
     if assignment and not measured:
         raise click.BadParameter("it needs --measured", param_hint="--assign")
     paths = {name: path for name, path in (("measured", measured), ("assign", assignment)) if path}
-    changes = [overrides.from_flag(setting) for setting in settings]
-    arch = arch_yaml.read_arch(document.open_document(arch_source, presets.Role.ARCH), changes)
+    arch = options.load_arch(arch_source, settings)
     workload = api.load_workload(workload_source, **choices)
     cores = recordings.cores(arch)
     if out:
         folder.check(out)
 
     announce_compiling()
-    script = jam.jammed(player.Script(arch, workload, RunOptions(exact=exact, verify=verify)), jams)
+    run_options, script = RunOptions(exact=exact, verify=verify), None
+    if jams or recordings.wanted:
+        from des_sim.tools.watch import jam, player
+
+        script = jam.jammed(player.Script(arch, workload, run_options), jams)
+        run_options = script.options
+    if out:
+        from des_sim.system.metering import metered
+
+        run_options = metered(run_options)
     recordings.check(script, out)
     try:
         with progress.progress_bar() as draw:
-            run_options = metered(script.options) if out else script.options
             result = api.simulate_with(arch, workload, run_options, jobs, draw, paths)
     except (IncompleteRun, MachineFault) as error:
         if isinstance(error, IncompleteRun):

@@ -30,7 +30,7 @@ def _count(flag: str, text: str, least: int = 1) -> Callable[[Any], Any]:
     return click.option(flag, metavar="N", type=click.IntRange(min=least), help=text)
 
 
-_OPTIONS = {
+_FOR_MODELS = {
     "batch": _count("--batch", "The batch of a model. Of a list of layers, multiply each one's."),
     "dtype": click.option("--dtype", metavar="TYPE", help="Run every layer in this, such as bf16."),
     "dims": click.option(
@@ -43,6 +43,8 @@ _OPTIONS = {
     ),
     "prompt_tokens": _count("--prompt-tokens", "Of a config.json: the length of the input."),
     "new_tokens": _count("--new-tokens", "Of a config.json: how many tokens to generate.", 0),
+}
+_FOR_CODE = {
     "kernel_name": click.option(
         "--kernel-name",
         metavar="PATTERN",
@@ -63,14 +65,18 @@ _OPTIONS = {
 }
 
 
-def workload_options(command: Callable[..., None]) -> Callable[..., None]:
+def _gathered(options: Mapping[str, Any], command: Callable[..., None]) -> Callable[..., None]:
     """Add the flags, which the command gets together, as `choices`."""
 
     @functools.wraps(command)
     def gather(**flags: Any) -> None:
-        choices = {name: flags.pop(name) for name in _OPTIONS}
+        choices = {name: flags.pop(name) for name in options}
         command(choices=choices, **flags)
 
-    for option in reversed(_OPTIONS.values()):
+    for option in reversed([*options.values()]):
         option(gather)
     return gather
+
+
+workload_options = functools.partial(_gathered, _FOR_MODELS | _FOR_CODE)
+model_options = functools.partial(_gathered, _FOR_MODELS)  # For a command that takes only layers.

@@ -1,6 +1,6 @@
 """What the system asks of an engine."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from typing import NamedTuple, Protocol
 
 import attrs
@@ -10,7 +10,7 @@ from des_sim.memory.dram.spec import DramSpec
 from des_sim.results.measurement import Measurement
 from des_sim.results.result import Result
 from des_sim.workload.layers import DType, Start, TilingChoice
-from des_sim.workload.ops import EngineOp
+from des_sim.workload.ops import DENSE, EngineOp
 
 
 @attrs.frozen(kw_only=True)
@@ -28,6 +28,18 @@ class Job:
     # It is WARM because its model keeps these weights on chip, and not from running in a loop.
     resident: bool = False
     tiling: TilingChoice = TilingChoice()
+    # What `op` has beyond the layer that it stands for, such as a transposed convolution's padding.
+    extra_macs: int = 0
+
+    @property
+    def macs(self) -> int:
+        return self.op.macs - self.extra_macs
+
+
+def unheeded_sparsity(job: Job, why: str) -> dict[str, str]:
+    """For an engine that multiplies every weight."""
+    kept, block = getattr(job.op, "sparsity", DENSE)
+    return {"sparsity": f"{why}, so the weights run as dense ones"} if kept < block else {}
 
 
 class Part(NamedTuple):
@@ -88,6 +100,9 @@ class Engine(Protocol):
 
     def plan(self, job: Job, options: RunOptions) -> int:
         """Return the job's rough cost to simulate, or raise InputError if it cannot run."""
+
+    def unheeded_keys(self, job: Job) -> Mapping[str, str]:
+        """Return the layer's keys that have no effect here, each with what happens instead."""
 
     def warm_up(self) -> None:
         """Compile or load the jitted code, so that forked workers inherit it."""

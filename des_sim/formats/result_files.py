@@ -42,21 +42,17 @@ def safe_text(text: str) -> str:
 
 
 def check_folder(folder: Path, other_names: Iterable[str] = ()) -> None:
-    """Raise OSError if `write_folder` could not write there."""
+    """Raise OSError if the files could not be written there."""
     whole_files.check(folder, [JSON_NAME, _CSV_NAME, ACTIVITY_NAME, *other_names])
 
 
-def write_folder(
-    result: Result, folder: Path, other_files: Mapping[str, str] | None = None
-) -> None:
-    files = {
-        **(other_files or {}),
+def files_of(result: Result) -> dict[str, str]:
+    return {
         ACTIVITY_NAME: activity_file.to_json(result),
         _CSV_NAME: to_csv(result),
         # It comes last, so that its presence means that all is there.
         JSON_NAME: to_json(result.to_dict()),
     }
-    whole_files.write(folder, files)
 
 
 def _groups(step: Step) -> list[dict[str, object]]:
@@ -65,7 +61,7 @@ def _groups(step: Step) -> list[dict[str, object]]:
         {f"{group}.{key}": value for key, value in data.get(group, {}).items()}
         for group in ("breakdown", "utilization", "energy", "mapping")
     ]
-    plain = {key: value for key, value in data.items() if not isinstance(value, dict)}
+    plain = {key: value for key, value in data.items() if not isinstance(value, dict | list)}
     return [plain, data["counters"], *prefixed]
 
 

@@ -16,19 +16,26 @@ def check(folder: Path) -> None:
 
 
 def write(result: Result, folder: Path, cores: Collection[int] | None = None) -> None:
-    """msprof's files are written for `cores`, or for all."""
-    if result.buffers:
-        from des_sim.formats.launches.buffers import npy_files
-
-        whole_files.write(folder / BUFFERS_NAME, npy_files(result.buffers))
+    """Write all the files or none. msprof's are written for `cores`, or for all."""
     try:
         from des_sim.report.pages.run_page import run_page
 
-        whole_files.replace_folder(folder / msprof.FOLDER_NAME, msprof.files(result.steps, cores))
         page = run_page(result)
     except Exception:
-        # The run may have been long, so it is saved all the same, but not beside another's report.
-        result_files.write_folder(result, folder)
-        (folder / REPORT_NAME).unlink(missing_ok=True)
+        _write(result, folder, cores, None)  # The run may have been long, so it is saved anyway.
         raise
-    result_files.write_folder(result, folder, {REPORT_NAME: page})
+    _write(result, folder, cores, page)
+
+
+def _write(result: Result, folder: Path, cores: Collection[int] | None, page: str | None) -> None:
+    with whole_files.Drafts() as drafts:
+        if result.buffers:
+            from des_sim.formats.launches.buffers import npy_files
+
+            drafts.write(folder / BUFFERS_NAME, npy_files(result.buffers))
+        drafts.replace_folder(folder / msprof.FOLDER_NAME, msprof.files(result.steps, cores))
+        if page is None:
+            drafts.remove(folder / REPORT_NAME)
+        else:
+            drafts.write(folder, {REPORT_NAME: page})
+        drafts.write(folder, result_files.files_of(result))

@@ -4,8 +4,6 @@ import collections
 import functools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
-import attrs
-
 from des_sim.engines.base import Engine, Part, Progress, RunOptions
 from des_sim.events.faults import MachineFault
 from des_sim.inputs.errors import InputError, quoted
@@ -17,9 +15,10 @@ from des_sim.system.blame import blame_engine, blame_layer
 from des_sim.system.models import capacity_warning
 from des_sim.system.steps import make_step
 from des_sim.system.tasks import Task, fallback_warning, tasks_by_layer
+from des_sim.system.unheeded import unheeded_warnings
 from des_sim.system.workers import run_in_workers, usable_cores
 from des_sim.workload.layers import Workload
-from des_sim.workload.ops import ConvTranspose, op_name
+from des_sim.workload.ops import op_name
 
 # Called with the share of the whole run that is done, and the layer that has just advanced.
 RunProgress = Callable[[float, str], None]
@@ -34,7 +33,7 @@ def run_workload(
     options: RunOptions,
     jobs: int | None = 1,
     progress: RunProgress | None = None,
-    warn: Callable[[str], None] | None = None,
+    warn: Callable[[str], None] = lambda _: None,
     known: Mapping[int, Step] | None = None,
 ) -> Iterator[Step]:
     """Yield a step for each layer. With `jobs=None`, use as many processes as will help.
@@ -44,10 +43,6 @@ def run_workload(
     steps = known or {}
     every_layer = enumerate(tasks_by_layer(arch, workload))
     layer_tasks = {index: tasks for index, tasks in every_layer if index not in steps}
-    if warn:
-        found = fallback_warning(arch, workload), capacity_warning(arch, workload)
-        for warning in filter(None, (*workload.warnings, *found)):
-            warn(warning)
     first_layer: dict[Task, int] = {}
     for index, tasks in layer_tasks.items():
         for task in tasks:
@@ -55,13 +50,11 @@ def run_workload(
     names = {task: workload.layers[index].name for task, index in first_layer.items()}
     simulator = _Simulator(arch, options, names)
 
-    costs = {}
-    for task, index in first_layer.items():
-        try:
-            costs[task] = max(simulator.engine(task.engine).plan(task.job, options), 1)
-        except InputError as error:
-            blame_layer(error, workload.layers[index], index)
-            raise blame_engine(error, arch, task.engine) from None
+    costs = _costs(arch, workload, options, simulator, first_layer)
+    found = fallback_warning(arch, workload), capacity_warning(arch, workload)
+    unheeded = unheeded_warnings(workload, layer_tasks, simulator.engine)
+    for warning in filter(None, (*workload.warnings, *found, *unheeded)):
+        warn(warning)
 
     for name in dict.fromkeys(task.engine for task in costs):
         simulator.engine(name).warm_up()
@@ -76,11 +69,7 @@ def run_workload(
         for task, times in layer_tasks[index].items():
             part = simulator.part(task)._replace(step_name=name, times=times, begins_step=not runs)
             runs.append((measured.get(task) or simulator.measure(part, task), times))
-        step = make_step(name, op_name(layer.op), part.engine, part.clock_hz, runs)
-        if isinstance(layer.op, ConvTranspose):  # The convolution in its place is padded.
-            macs = {"macs": layer.op.macs * layer.count}
-            return attrs.evolve(step, counters={**step.counters, **macs})
-        return step
+        return make_step(name, op_name(layer.op), part.engine, part.clock_hz, runs)
 
     return (steps.get(index) or step_of(index) for index in range(len(workload.layers)))
 
@@ -124,6 +113,24 @@ class _Simulator:
 
     def __call__(self, task: Task, progress: Progress) -> Measurement:
         return self.measure(self.part(task), task, progress)
+
+
+def _costs(
+    arch: Architecture,
+    workload: Workload,
+    options: RunOptions,
+    simulator: _Simulator,
+    first_layer: Mapping[Task, int],
+) -> dict[Task, int]:
+    """Raises InputError for the first layer that cannot run."""
+    costs = {}
+    for task, index in first_layer.items():
+        try:
+            costs[task] = max(simulator.engine(task.engine).plan(task.job, options), 1)
+        except InputError as error:
+            blame_layer(error, workload.layers[index], index)
+            raise blame_engine(error, arch, task.engine) from None
+    return costs
 
 
 class _Tracker:

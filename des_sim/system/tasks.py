@@ -1,6 +1,7 @@
 """Cuts a workload's layers loose from each other, so that they can run in any order."""
 
 import collections
+import functools
 from typing import NamedTuple
 
 import attrs
@@ -70,11 +71,13 @@ def _repeats(
 ) -> collections.Counter[Task]:
     """Treat `count: n` as n layers in a row, of which only the first and last can differ."""
     op = for_engines(layer.op)
+    job_from = functools.partial(
+        Job, op=op, dtype=dtype, tiling=layer.tiling, extra_macs=op.macs - layer.op.macs
+    )
 
     def task(*, follows: bool, hands_over: bool) -> Task:
         start = Start.COLD if layer.start is Start.CHAINED and not follows else layer.start
-        job = Job(op=op, dtype=dtype, start=start, drain=not hands_over, tiling=layer.tiling)
-        return Task(engine, job)
+        return Task(engine, job_from(start=start, drain=not hands_over))
 
     if layer.count == 1:
         return collections.Counter([task(follows=follows, hands_over=hands_over)])

@@ -19,7 +19,6 @@ from des_sim.cli.main import main
 from des_sim.engines.ascend import sync
 from des_sim.engines.ascend.views.pipes import OPCODES
 from des_sim.engines.base import RunOptions
-from des_sim.formats import whole_files
 from des_sim.tiles import ALL, MTE2, MTE3, V
 from des_sim.tools.watch.player import Script
 from des_sim.tools.watch.recording import Recording
@@ -248,17 +247,6 @@ def test_each_run_s_folders_replace_the_last_one_s(launches):
     Path("a.trace").write_text("0x40 READ 0\n")
     assert main(["run", "ddr4", "a.trace", "--out", "out"]) == 0
     assert not list(Path("out").glob("*OPPROF*"))
-
-
-def test_a_folder_that_fails_part_way_leaves_the_old_one(tmp_path):
-    def failing():
-        yield PurePath("new"), ""
-        raise KeyboardInterrupt
-
-    whole_files.replace_folder(tmp_path / "folder", [(PurePath("old"), "")])
-    with pytest.raises(KeyboardInterrupt):
-        whole_files.replace_folder(tmp_path / "folder", failing())
-    assert [path.name for path in tmp_path.rglob("*")] == ["folder", "old"]
 
 
 def test_a_source_s_name_stays_text(launches):

@@ -67,6 +67,13 @@ def test_ctrl_c_leaves_nothing_behind(start, jobs):
     assert not Path("out").exists()
 
 
+def test_a_request_to_end_is_handled_as_ctrl_c_is(start):
+    process = start_endless_run(start, 2)
+    process.terminate()
+    status, out, err = finish(process)
+    assert (status, out, err.strip()) == (128 + signal.SIGTERM, "", "")
+
+
 def test_workers_end_when_their_parent_is_killed(start):
     process = start_endless_run(start, 2)
     process.kill()

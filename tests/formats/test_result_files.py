@@ -1,7 +1,5 @@
 import csv
-import errno
 import io
-import os
 
 import pytest
 
@@ -25,23 +23,6 @@ def test_csv_has_every_column_of_any_step():
 )
 def test_names_stay_text_in_csv(name, cell):
     assert rows(step(name=name))[0]["name"] == cell
-
-
-@pytest.mark.parametrize("failure", [OSError(errno.ENOSPC, "full"), KeyboardInterrupt()])
-def test_a_failed_write_leaves_the_older_files(tmp_path, monkeypatch, failure):
-    result_files.write_folder(result(step()), tmp_path)
-    before = {path: path.read_text() for path in tmp_path.iterdir()}
-    flushed = []
-
-    def fail_on_second_file(descriptor):
-        flushed.append(descriptor)
-        if len(flushed) == 2:
-            raise failure
-
-    monkeypatch.setattr(os, "fsync", fail_on_second_file)
-    with pytest.raises(type(failure)):
-        result_files.write_folder(result(step(name="new")), tmp_path)
-    assert {path: path.read_text() for path in tmp_path.iterdir()} == before
 
 
 def test_checking_a_folder_creates_nothing(tmp_path):

@@ -3,7 +3,7 @@ import json
 import attrs
 import pytest
 
-from des_sim.formats import result_files
+from des_sim.formats import result_files, whole_files
 from des_sim.formats.result_reader import read_result, result_path
 from made_up_results import activity, result, result_on, step
 from refusals import refusal
@@ -16,7 +16,7 @@ def read(folder):
 @pytest.fixture
 def folder(tmp_path):
     steps = step(activity=activity()), step(name="second", cycles=777)
-    result_files.write_folder(result(*steps), tmp_path)
+    whole_files.write(tmp_path, result_files.files_of(result(*steps)))
     return tmp_path
 
 
@@ -34,7 +34,7 @@ def test_what_is_saved_reads_back(tmp_path):
         step(activity=activity()),
     )
     saved = result_on("qv100", *steps, complete=False, warnings=("careful",))
-    result_files.write_folder(saved, tmp_path)
+    whole_files.write(tmp_path, result_files.files_of(saved))
     assert read(tmp_path).to_dict() == saved.to_dict()
     assert [each.activity for each in read(tmp_path).steps] == [activity(), None, activity()]
     assert len(json.loads((tmp_path / "activity.json").read_text())["runs"]) == 1

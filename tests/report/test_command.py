@@ -8,7 +8,7 @@ import pytest
 
 import fake_engine
 from des_sim.cli.main import main
-from des_sim.formats import result_files
+from des_sim.formats import result_files, whole_files
 from des_sim.report.pages import run_page
 from made_up_results import result_on, step
 
@@ -64,7 +64,9 @@ def test_a_fault_in_the_report_does_not_lose_the_run(saved, write, monkeypatch):
 
 
 def test_it_needs_no_numba(tmp_path):
-    result_files.write_folder(result_on("orin_nano_npu", step(), step(engine="npu")), tmp_path)
+    whole_files.write(
+        tmp_path, result_files.files_of(result_on("orin_nano_npu", step(), step(engine="npu")))
+    )
     program = "import sys; sys.modules['numba'] = None; from des_sim.cli.main import main; main()"
     subprocess.run([sys.executable, "-c", program, "report", tmp_path], cwd=ROOT, check=True)
     assert "--set engines.gpu.launch_cycles=" in (tmp_path / "report.html").read_text()

@@ -266,3 +266,13 @@ def test_a_point_equals_a_run_of_its_variant(write):
         assert result.steps[0].counters.items() <= row.items()
         assert row["mac_units"] == row["engines.npu.rows"] * 32
         assert row["sram_bytes"] == (8 + 64 + 256) * 1024
+
+
+def test_rates_of_a_traces_kernels_are_not_added_up(write):
+    arch, trace = des_sim.load_arch("orin_nano"), des_sim.load_workload("split_k_gemm")
+    (row,) = des_sim.sweep(arch, trace, {"engines.gpu.sms": [8]})
+    assert row["kernels"] == 2
+    assert row["ipc"] == pytest.approx(row["thread_instructions"] / row["cycles"])
+    assert row["sm_ipc"] == pytest.approx(row["warp_instructions"] / row["sm_active_cycles"])
+    warps = row["warp_active_cycles"] / row["sm_active_cycles"]
+    assert row["occupancy"] == pytest.approx(warps * 32 / arch.engines["gpu"].threads_per_sm)

@@ -70,6 +70,18 @@ class Study:
         if traces or self._uses_dram_model:
             limits.check_traceable(self.config)
         whole_files.check(folder, (*reports.NAMES, *reports.COMPARISONS))
+        with whole_files.Drafts() as drafts:
+            results = self._run_layers(drafts if traces else None, folder, say, warn)
+            self._write_reports(drafts, folder, results)
+        if self._has_export and (comparison := self._gpu_rows.comparison()):
+            comparison.write(folder, self._corrections, text_name=reports.COMPARISON)
+        total_cycles = sum(figures.cycles for figures in results)
+        say(f"{'All':>7}  {total_cycles:15,}\nThe reports are in {printable(str(folder))}")
+        return results
+
+    def _run_layers(
+        self, traces: whole_files.Drafts | None, folder: Path, say: Say, warn: Say
+    ) -> list[Figures]:
         links_of = functools.cache(self._links)
         simulate = functools.cache(lambda layer: _simulate(layer, links_of(layer)))
         on_gpu = iter(() if all(self._layers) else self._gpu_rows.figures())
@@ -87,27 +99,23 @@ class Study:
             say(_summary(len(results), row, self._copies(row), figures))
             for _ in range(self._copies(row)):
                 if traces and layer:
-                    _write_traces(folder / f"layer{len(results)}", layer, links_of(layer))
+                    _write_traces(traces, folder / f"layer{len(results)}", layer, links_of(layer))
                 results.append(figures)
         if untimely:
             warn(
                 f"TimeLinearModel: {self.config.time_linear_model} gives a negative time for "
                 f"{some_of(untimely)}. It is replaced by the cycles over a clock of 1 GHz"
             )
-        self._write_reports(folder, results)
-        total_cycles = sum(figures.cycles for figures in results)
-        say(f"{'All':>7}  {total_cycles:15,}\nThe reports are in {printable(str(folder))}")
         return results
 
-    def _write_reports(self, folder: Path, results: list[Figures]) -> None:
+    def _write_reports(
+        self, drafts: whole_files.Drafts, folder: Path, results: list[Figures]
+    ) -> None:
         files = reports.report_files(results, self.config)
-        whole_files.write(folder, files)
-        # An earlier run's would pass for this one's.
+        drafts.write(folder, files)
         compared = (folder / reports.COMPARISON).exists()
         for name in {*reports.NAMES, *reports.COMPARISONS * compared} - files.keys():
-            (folder / name).unlink(missing_ok=True)
-        if self._has_export and (comparison := self._gpu_rows.comparison()):
-            comparison.write(folder, self._corrections, text_name=reports.COMPARISON)
+            drafts.remove(folder / name)
 
     def _check_run_name(self) -> None:
         name = self.config.run_name
@@ -194,10 +202,12 @@ def _simulate(layer: Layer, links: list[Link]) -> Figures:
     return figures_of(simulation)
 
 
-def _write_traces(folder: Path, layer: Layer, links: list[Link]) -> None:
+def _write_traces(
+    drafts: whole_files.Drafts, folder: Path, layer: Layer, links: list[Link]
+) -> None:
     from des_sim.compat.scalesim.trace_files import trace_files
 
-    whole_files.write(folder, trace_files(layer, links))
+    drafts.write(folder, trace_files(layer, links))
 
 
 def _summary(number: int, row: Row, copies: int, figures: Figures) -> str:

@@ -9,7 +9,7 @@ from des_sim.engines.ascend.runner import Runner
 from des_sim.engines.ascend.sampling import Run, plan_sample
 from des_sim.engines.ascend.spec import AscendSpec
 from des_sim.engines.ascend.tally import COUNTER, measurement_of, weighted_sum
-from des_sim.engines.base import Job, Progress, RunOptions
+from des_sim.engines.base import Job, Progress, RunOptions, unheeded_sparsity
 from des_sim.mapping.buffers import Buffer, needed_bytes, resident_ranges
 from des_sim.memory.dram.spec import DramSpec
 from des_sim.results.measurement import Measurement, Method
@@ -30,6 +30,9 @@ class AscendEngine:
     def plan(self, job: Job, options: RunOptions) -> int:
         return _WARP_INSTRUCTIONS_PER_WORK * _work(self._planned(job, options)[1])
 
+    def unheeded_keys(self, job: Job) -> dict[str, str]:
+        return unheeded_sparsity(job, "an Ascend has no sparse kernels")
+
     def warm_up(self) -> None:
         job = Job(op=Elementwise(input=(1,)), dtype=DType.FP32, start=Start.COLD, drain=True)
         self.run(job, RunOptions())
@@ -49,7 +52,7 @@ class AscendEngine:
             method, traffic = Method.SAMPLED, self._traffic(job, layer, resident, drains)
             kernels = zip(samples, traffic, strict=True)
             tally = weighted_sum((extrapolate(runner, *each), 1) for each in kernels)
-        tally[COUNTER, "macs"] = job.op.macs
+        tally[COUNTER, "macs"] = job.macs
         return measurement_of(tally, method, layer.mapping)
 
     def _planned(self, job: Job, options: RunOptions) -> tuple[LoweredLayer, list[list[Run]]]:

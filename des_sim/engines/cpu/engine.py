@@ -17,6 +17,9 @@ class CpuEngine:
     def plan(self, job: Job, options: RunOptions) -> int:
         raise _refusal()
 
+    def unheeded_keys(self, job: Job) -> dict[str, str]:
+        raise _refusal()
+
     def warm_up(self) -> None:
         """No layer gets as far as jitted code."""
 

@@ -8,7 +8,7 @@ from simpy.events import NORMAL, EventPriority
 
 from des_sim.events.kernel import Kernel
 
-WAITING = "memory"  # For lines from DRAM.
+WAITING = "global_memory"  # For lines from DRAM.
 
 
 class _Settled(simpy.Event):

@@ -3,7 +3,7 @@
 import functools
 import math
 
-from des_sim.engines.base import Job, Progress, RunOptions
+from des_sim.engines.base import Job, Progress, RunOptions, unheeded_sparsity
 from des_sim.engines.gpu import tally as tallies
 from des_sim.engines.gpu.extrapolation import KernelSample, extrapolate, hold_to_bounds
 from des_sim.engines.gpu.kernel import GpuKernel
@@ -30,6 +30,9 @@ class GpuEngine:
 
     def plan(self, job: Job, options: RunOptions) -> int:
         return sum(each.sample.work for each in self._samples(self._lowered(job), options))
+
+    def unheeded_keys(self, job: Job) -> dict[str, str]:
+        return unheeded_sparsity(job, "a GPU has no sparse kernels")
 
     def warm_up(self) -> None:
         op = Elementwise(input=(1,))
@@ -60,7 +63,7 @@ class GpuEngine:
         return Measurement(
             method=method,
             cycles=tally[tallies.CYCLES],
-            counters={"macs": job.op.macs, **tallies.counters_of(tally)},
+            counters={"macs": job.macs, **tallies.counters_of(tally)},
             breakdown=tallies.breakdown_of(tally, gpu),
             busy_cycles=tallies.busy_cycles_of(tally, gpu, dram),
             mapping=layer.mapping,

@@ -5,7 +5,9 @@ import functools
 import math
 from collections.abc import Sequence
 
-from des_sim.engines.base import Job, Progress, RunOptions
+import attrs
+
+from des_sim.engines.base import Job, Progress, RunOptions, unheeded_sparsity
 from des_sim.engines.systolic import sampling
 from des_sim.engines.systolic.folds import INPUT, OUTPUT, WEIGHT
 from des_sim.engines.systolic.head_start import head_start_bytes
@@ -23,7 +25,7 @@ from des_sim.workload.ops import Conv
 class SystolicEngine:
     def __init__(self, spec: SystolicSpec, dram: DramSpec) -> None:
         self._planner = Planner(spec, dram)
-        self._dram = dram
+        self._spec, self._dram = spec, dram
         self._short_runs = functools.lru_cache(maxsize=256)(sampling.plan_sample)
 
     def plan(self, job: Job, options: RunOptions) -> int:
@@ -34,6 +36,13 @@ class SystolicEngine:
             check_size(plan)
         steps = sum(math.prod(map(len, trips)) for trips, _ in self._sample(plan, options))
         return round(steps * self._planner.step_work(plan))
+
+    def unheeded_keys(self, job: Job) -> dict[str, str]:
+        given = [key for key, value in attrs.asdict(job.tiling).items() if value is not None]
+        keys = dict.fromkeys(given, "a systolic array's scheduler picks the tiling")
+        if not self._spec.skips_sparse_weights:
+            keys |= unheeded_sparsity(job, "skips_sparse_weights is off")
+        return keys
 
     def warm_up(self) -> None:
         op = Conv(input=(1, 2, 2), filters=1, kernel=(1, 1), stride=(2, 2))
@@ -86,7 +95,7 @@ class SystolicEngine:
         return Measurement(
             method=Method.SAMPLED if sampled else Method.SIMULATED,
             cycles=spec.launch_cycles + sum(causes.values()),
-            counters=counters,
+            counters={**counters, "macs": counters["macs"] - plan.problem.job.extra_macs},
             breakdown={"launch": spec.launch_cycles, **causes},
             busy_cycles=busy_cycles,
             mapping={**plan.mapping, **_peaks(plan, tally)},

@@ -4,11 +4,10 @@ from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
 from des_sim.report.analysis.parameters import Change
-from des_sim.report.analysis.profile import DRAM_BANDWIDTH, Diagnosis, Profile
+from des_sim.report.analysis.profile import Diagnosis, Profile
 from des_sim.results.result import Step
 
 _LINKS = {f"l{number}_link": number for number in range(2, 7)}
-_CONGESTED = 0.6  # Above this utilisation of DRAM, more lines in flight would only wait longer.
 
 
 class CpuProfile(Profile):
@@ -18,7 +17,7 @@ class CpuProfile(Profile):
         **{cause: f"moving lines between L{n - 1} and L{n}" for cause, n in _LINKS.items()},
         "memory_link": "moving lines on and off the chip",
         "memory_penalty": "the penalty for each line of memory",
-        "memory": "waiting for DRAM",
+        "global_memory": "waiting for DRAM",
     }
     part_names: ClassVar[Mapping[str, str]] = {
         "compute": "core",
@@ -35,14 +34,12 @@ class CpuProfile(Profile):
         return {f"one core, {dtype}": per_cycle * self._number("clock")}
 
     def diagnose(self, step: Step, limit: str) -> Diagnosis:
-        if limit == "memory" and step.utilization.get("dram", 0) > _CONGESTED:
-            limit = DRAM_BANDWIDTH
         if limit not in self.causes:
             return super().diagnose(step, limit)
         name, changes = self.part_name(limit), self._more_bandwidth()
         if limit == "compute":
             name, changes = self._in_core(str(step.mapping.get("in_core_limit")))
-        elif limit == "memory":
+        elif limit == "global_memory":
             name = "the latency of memory"
             changes = [self._doubled("memory.lines_in_flight"), self._less_dram_latency()]
         elif limit == "memory_penalty":

@@ -2,7 +2,7 @@
 
 import collections
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import attrs
@@ -13,9 +13,12 @@ from des_sim.events.faults import MachineFault
 from des_sim.formats.workloads import AnyWorkload
 from des_sim.inputs.errors import InputError
 from des_sim.results.measurement import Method
-from des_sim.results.result import Result
+from des_sim.results.result import Result, Step
 from des_sim.results.sweep import Outcome, Status
 from des_sim.system.architecture import Architecture
+
+# Each with the counter of the cycles that it is taken over, or None for all of the step's.
+_RATES = {"ipc": None, "sm_ipc": "sm_active_cycles", "occupancy": "sm_active_cycles"}
 
 
 class Point(NamedTuple):
@@ -87,7 +90,20 @@ def _totals(result: Result) -> dict[str, float | str]:
         totals["cycles"] = sum(step.cycles for step in steps)
     totals["method"] = (Method.SAMPLED if sampled else Method.SIMULATED).value
     totals["bottleneck"] = max(time_by_bottleneck, key=time_by_bottleneck.__getitem__)
-    return totals | _sums(step.counters for step in steps)
+    return totals | _sums(step.counters for step in steps) | _means(steps)
+
+
+def _means(steps: Sequence[Step]) -> dict[str, float]:
+    """Of the counters that are rates, whose sums mean nothing."""
+    means = {}
+    for rate, over in _RATES.items():
+        if all(rate in step.counters for step in steps):
+            cycles = [step.counters[over] if over else step.cycles for step in steps]
+            total = math.fsum(
+                step.counters[rate] * n for step, n in zip(steps, cycles, strict=True)
+            )
+            means[rate] = total / max(sum(cycles), 1)
+    return means
 
 
 def _sums(figures: Iterable[Mapping[str, float]]) -> dict[str, float]:

@@ -81,7 +81,7 @@ def _spans(recorded: Span, played: list[Played]) -> Iterator[Span]:
 
 
 def _remark(resolution_ps: int, size_bytes: int, *, fits: bool) -> str:
-    limit = f"{size_bytes / 1e6:,.0f} MB"
+    limit = f"{size_bytes / 2**20:,.0f} MiB"
     narrow = "narrow it with --from, --to or --component, or raise --timeline-size"
     if not fits:
         return f"has too many tracks and steps for {limit}, however coarse: {narrow}"
