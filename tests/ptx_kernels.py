@@ -50,10 +50,18 @@ def run(body, *arrays, declarations="", **options):
 
 
 def run_module(
-    text, *arguments, grid=1, block=32, shared_bytes=0, kernel=None, schedule=None, **options
+    text,
+    *arguments,
+    preset="h100",
+    grid=1,
+    block=32,
+    shared_bytes=0,
+    kernel=None,
+    schedule=None,
+    **options,
 ):
     """An argument is an array or a NumPy scalar. `options` are those of PtxKernel.launch."""
-    module, arch = read_module(text, "test.ptx"), small_gpu()
+    module, arch = read_module(text, "test.ptx"), small_gpu(preset)
     gpu, variables = arch.engines["gpu"], device_variables(module)
     arrays = {f"arg{n}": a for n, a in enumerate(arguments) if isinstance(a, np.ndarray)}
     sizes = {name: a.nbytes for name, a in arrays.items()}
@@ -82,8 +90,8 @@ def run_module(
 
 
 @functools.cache
-def small_gpu():
-    return des_sim.load_arch("h100", {"engines.gpu.sms": 2, "engines.gpu.l2.size": "1 MiB"})
+def small_gpu(preset="h100"):
+    return des_sim.load_arch(preset, {"engines.gpu.sms": 2, "engines.gpu.l2.size": "1 MiB"})
 
 
 def _sides(sides):

@@ -88,6 +88,10 @@ def test_carries_make_numbers_three_times_as_long(t):
             assert total == meaning(m, n) % 2 ** (3 * bits), text
 
 
+def test_a_subtraction_carries_where_it_does_not_borrow():
+    assert run("sub.cc.u32 _,a,5; addc.u32 d,0,0", a=[4, 5, 6])["d"] == [0, 1, 1]
+
+
 @pytest.mark.parametrize("t", ["b16", "b32", "b64"])
 def test_logic(t):
     for opcode, meaning in {"and": operator.and_, "or": operator.or_, "xor": operator.xor}.items():

@@ -5,9 +5,9 @@ import itertools
 import ml_dtypes
 import numpy as np
 import pytest
-from ptx_kernels import run
 
 from des_sim.inputs.errors import InputError
+from ptx_kernels import run
 
 STORED_AS = {
     "f16": np.float16,
@@ -53,9 +53,12 @@ def reach(space, number, size_bytes, *, outwards=False):
         return f"[%a{number}]", ""
     pairs = [(f"global.b32 @[%rd1+{at}]", f"shared.b32 @[%r9+{at}]") for at in range(0, 4096, 128)]
     lines = [f"mad.wide.u32 %rd1, %t, 4, %a{number}; mov.u32 %r9, tile; mad.lo.u32 %r9,%t,4,%r9;"]
-    for pair in pairs[: size_bytes // 128]:
+    for at, pair in zip(range(0, size_bytes, 128), pairs, strict=False):
         source, target = pair[::-1] if outwards else pair
-        lines += [f"ld.{source.replace('@', '%r8, ')}; st.{target.replace('@', '')}, %r8;"]
+        lines += [f"setp.lt.u32 %p9, %t, {(size_bytes - at) // 4};"]
+        lines += [
+            f"@%p9 ld.{source.replace('@', '%r8, ')}; @%p9 st.{target.replace('@', '')}, %r8;"
+        ]
     return "[tile]", "\n".join(lines)
 
 
@@ -74,7 +77,10 @@ def check_product(shape, types, orders, space, stride="", combine=np.multiply, s
             body.append(f"mov.u32 %r7, %ctaid.x; add.u32 %r2{len(arrays)}, %r7, {elements};")
         operands += {"": [], "register": [f"%r2{len(arrays)}"]}.get(stride, [str(elements)])
         arrays.append(data)
-        return f"wmma.{action}.sync.aligned.{order}.{shape}{space}.{name} {', '.join(operands)};", moves
+        return (
+            f"wmma.{action}.sync.aligned.{order}.{shape}{space}.{name} {', '.join(operands)};",
+            moves,
+        )
 
     for letter, name, order in zip("abc", (a_type, b_type, c_type), orders, strict=True):
         least, most = {"b": (0, 2), "u": (0, 12)}.get(name[0] if name != "bf16" else "", (-7, 8))
@@ -87,7 +93,7 @@ def check_product(shape, types, orders, space, stride="", combine=np.multiply, s
     body += [f"wmma.mma{suffix}.sync.aligned.{orders[0]}.{orders[1]}.{shape}.{written} {operands};"]
     used_bytes = arrays[3].shape[1] - 16 * bool(stride)
     wanted, arrays[3] = arrays[3][:, :used_bytes], np.zeros_like(arrays[3])
-    run("\n".join([*body, *store]), *arrays, declarations=DECLARATIONS)
+    run("\n".join([*body, *store]), *arrays, declarations=DECLARATIONS, preset="a100")
     np.testing.assert_array_equal(arrays[3][:, :used_bytes], wanted)
 
 

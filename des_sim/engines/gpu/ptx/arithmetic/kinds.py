@@ -81,7 +81,7 @@ class Flag(enum.IntEnum):
     APPROXIMATE = 1 << 10
     HIGH = 1 << 11  # The upper half of a product, of a funnel, of dp2a's b or of a float64.
     WRAP = 1 << 12  # A count is taken modulo 32, and not clamped.
-    BORROW = 1 << 13
+    INVERT = 1 << 13
     FROM_TOP = 1 << 14
     PLUS_ONE = 1 << 15
     # What a video instruction does with c, and lop3 with d.

@@ -41,11 +41,9 @@ def _high_product(a: int, b: int, dtype: int) -> int:
 
 @inline
 def _long_add(op: Record, a: int, b: int, c: int, carry: int) -> tuple[int, int]:
-    """Return the sum and its carry, or c - a and its borrow."""
+    """Return the sum and its carry."""
     dtype, width = int(op["dtype"]), abs(int(op["dtype"]))
-    if op["flags"] & Flag.BORROW:
-        a_order, c_order = ordered(a, width), ordered(c, width)
-        return c - a - carry, int(c_order < a_order or (c_order == a_order and carry == 1))
+    a = ~a if op["flags"] & Flag.INVERT else a
     total = (_high_product(a, b, dtype) if op["flags"] & Flag.HIGH else a * b) + c + carry
     total_order, c_order = ordered(total, width), ordered(c, width)
     return total, int(total_order < c_order or (total_order == c_order and carry == 1))

@@ -85,7 +85,7 @@ class CallGraph:
         if function.body is None and function.name not in (PRINT, FAIL_ASSERTION):
             raise statement.refusal(
                 f"calls {quoted(function.name)}, which this file does not define",
-                "Of CUDA's runtime, only printf and assert are supported",
+                "Of CUDA's runtime, only printf, assert, malloc and free are supported",
             )
         if not _fits(call, function):
             raise statement.refusal(f"does not fit the parameters of {quoted(function.name)}")

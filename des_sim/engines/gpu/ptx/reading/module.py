@@ -1,6 +1,10 @@
 """A file of PTX."""
 
+import functools
 import re
+from pathlib import Path
+
+import attrs
 
 from des_sim.engines.gpu.ptx.reading.constants import read_count
 from des_sim.engines.gpu.ptx.reading.declarations import (
@@ -20,19 +24,39 @@ from des_sim.inputs.errors import quoted
 
 _VERSION = re.compile(r"\.version\s+\d+\.\d+")
 _ARCHITECTURE = re.compile(r"(?:sm|compute)_(\d{2,3})[a-z]?")
+_RUNTIME = Path(__file__).with_name("runtime.ptx")
+_RESERVED_SHARED = "%reserved_smem_offset_1"
 _SECTION = re.compile(r"\.section\s+[\w.$]+\s*\{[^{}]*\}|@@DWARF[^\n]*")
 
 
 def read_module(text: str, file: str) -> Module:
     """Raise InputError for what is not PTX. Instructions are checked only once they are to run."""
-    return _ModuleReader(Scanner(text, file)).read()
+    known = [_runtime().variables[_RESERVED_SHARED]] if _RESERVED_SHARED in text else []
+    return _with_heap(_ModuleReader(Scanner(text, file), *known).read())
+
+
+@functools.cache
+def _runtime() -> Module:
+    return _ModuleReader(Scanner(_RUNTIME.read_text("ascii"), str(_RUNTIME))).read()
+
+
+def _with_heap(module: Module) -> Module:
+    """Define malloc and free, if the module only declares them."""
+    declared = {name for name, function in module.functions.items() if function.body is None}
+    if not (needed := sorted(declared & {"malloc", "free"})):
+        return module
+    return attrs.evolve(
+        module,
+        variables={**module.variables, **_runtime().variables},
+        functions={**module.functions, **{name: _runtime().functions[name] for name in needed}},
+    )
 
 
 class _ModuleReader:
-    def __init__(self, scanner: Scanner) -> None:
+    def __init__(self, scanner: Scanner, *known: Variable) -> None:
         self._scanner = scanner
         self._lines = LineInfo(scanner)
-        self._meanings: dict[str, Meaning] = {}
+        self._meanings: dict[str, Meaning] = {each.name: each for each in known}
         self._aliases: dict[str, str] = {}
         self._sm_version = 0
 

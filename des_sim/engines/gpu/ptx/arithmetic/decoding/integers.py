@@ -15,10 +15,9 @@ from des_sim.engines.gpu.ptx.arithmetic.decoding.forms import (
     take_flags,
 )
 from des_sim.engines.gpu.ptx.arithmetic.kinds import S32, U32, Flag, Kind, Video
+from des_sim.engines.gpu.ptx.dataflow import CARRY
 from des_sim.engines.gpu.ptx.ops import DISCARD, ZERO, Decoding, Op
-from des_sim.engines.gpu.ptx.syntax import Register
 
-CARRY = Register("%cc", "pred")
 _PAIRS = ("u16x2", "s16x2")
 
 
@@ -31,7 +30,14 @@ def _has_carry(decoding: Decoding) -> bool:
 
 
 def _long_add(decoding: Decoding, where: Operands, dtype: int, flags: int) -> Op:
-    carry_in = decoding.slots.of(CARRY) if decoding.opcode.endswith("c") else ZERO
+    """a - b is a + ~b + 1, so the flag is set where nothing was borrowed.
+
+    The manual says the opposite, which differs only if subc and addc meet in one chain. They do in
+    nvcc's own division of 128-bit integers, and that counts on this.
+    """
+    carry_in = decoding.slots.of(
+        CARRY if decoding.opcode.endswith("c") else int(decoding.opcode == "sub")
+    )
     carry_out = decoding.slots.of(CARRY) if decoding.take("cc") else DISCARD
     where = Operands((*where.results, carry_out), (*where.sources, carry_in))
     return arithmetic(Kind.LONG_ADD, where, dtype, flags=flags)
@@ -52,9 +58,10 @@ def _add(decoding: Decoding) -> Op:
         return _on_pairs(decoding, name)
     dtype, where = integer_dtype(name), operands(decoding, name, name)
     a, b = where.sources
-    as_product = where._replace(sources=(b, decoding.slots.of(-1 if subtracts else 1), a))
+    factor = -1 if subtracts and not has_carry else 1
+    as_product = where._replace(sources=(b, decoding.slots.of(factor), a))
     if has_carry:
-        return _long_add(decoding, as_product, dtype, Flag.BORROW if subtracts else 0)
+        return _long_add(decoding, as_product, dtype, Flag.INVERT if subtracts else 0)
     flags = _take_saturation(decoding, dtype)
     if flags or subtracts:
         return arithmetic(Kind.MULTIPLY_ADD, as_product, dtype, flags=flags)
