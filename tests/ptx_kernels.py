@@ -5,13 +5,13 @@ import functools
 from typing import NamedTuple
 
 import numpy as np
-from des_sim.engines.gpu.ptx.linking.link import link
-from des_sim.engines.gpu.ptx.linking.variables import device_variables, initial_bytes
-from des_sim.engines.gpu.ptx.reading.module import read_module
 
 import des_sim
 from des_sim.engines.gpu.ptx.kernel import PtxKernel, Shape
 from des_sim.engines.gpu.ptx.line_costs import line_costs
+from des_sim.engines.gpu.ptx.linking.link import link
+from des_sim.engines.gpu.ptx.linking.variables import device_variables, initial_bytes
+from des_sim.engines.gpu.ptx.reading.module import read_module
 from des_sim.engines.gpu.replay import Replay
 from des_sim.memory.global_memory import GlobalMemory
 from des_sim.results.measurement import Measurement

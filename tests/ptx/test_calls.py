@@ -133,7 +133,7 @@ def test_lanes_that_go_round_early_wait_for_the_others():
 @pytest.mark.parametrize(
     ("declared", "body", "said"),
     [
-        (".extern .func (.param .b32 y) malloc(.param .b32 x);", calling("malloc"), "'malloc'"),
+        (".extern .func (.param .b32 y) absent(.param .b32 x);", calling("absent"), "'absent'"),
         (SQUARE, "call square;", "does not fit"),
         (".extern .global .b32 far;", "ld.global.u32 %r3, [far];", "does not define"),
         (function("f", "ld.param.b32 %r2, [in+4];"), calling("f"), "outside a parameter"),

@@ -15,7 +15,11 @@ from des_sim.inputs.errors import InputError
 from des_sim.inputs.text import read_text
 
 TEXT = (Path(__file__).parent / "kernels" / "every_form.ptx").read_text()
-PIECE = r"[%.]?\w+|\S"
+PIECES = [
+    *(r"[%.]?\w+|\S", r"\.\w+", r"\b\d+", r".*\n", r",[^,;\n]*"),
+    *(r"(?<=    )[a-z]\w*", r"(?<=    )[a-z][\w.]*"),  # An opcode, and a mnemonic.
+    *[r"(?<= )(?:\[.*?\]|\{.*?\}|\(.*?\)|[\w%]+)(?=[,;])"] * 3,  # An operand.
+]
 ODD_OPERANDS = [
     *("0", "-1", "99999999999", "0xFFFFFFFFFFFFFFFF", "1e999", "1/0", "1<<99", "_", "{}", "[0]"),
     *("{%r1, 1.5}", "%clock", "!%p0", "test", "malloc", "%r1.b0", "[%p0]", "%v", "[tile, 1]"),
@@ -39,19 +43,7 @@ def prepared(text, gpu):
 
 def mutated(rng):
     """Mostly one piece for another of its kind, so that many mutants get past the reader."""
-    kind = rng.choice(
-        [
-            PIECE,
-            r"\.\w+",
-            r"(?<=    )[a-z]\w*",
-            r"(?<=    )[a-z][\w.]*",
-            r"\b\d+",
-            r".*\n",
-            r",[^,;\n]*",
-        ]
-        + [r"(?<= )(?:\[.*?\]|\{.*?\}|\(.*?\)|[\w%]+)(?=[,;])"] * 3
-    )
-    found = list(re.finditer(kind, TEXT))
+    found = list(re.finditer(rng.choice(PIECES), TEXT))
     old, other = rng.choice(found), rng.choice(found)[0]
     new = rng.choice([other, other, other, "", old[0] + other, rng.choice(ODD_OPERANDS)])
     return TEXT[: old.start()] + new + TEXT[old.end() :]
