@@ -15,22 +15,17 @@ if TYPE_CHECKING:
     from des_sim.export import export_trace
     from des_sim.inputs.errors import InputError
     from des_sim.launches import launch, load_launch
-    from des_sim.results.loop_analysis import LoopAnalysis
-    from des_sim.results.result import IncompleteRun, Result, Step
+    from des_sim.results.result import IncompleteRun, Result
     from des_sim.tools.analyze.run import analyze
     from des_sim.tools.sweep.interface import sweep
-    from des_sim.tools.watch.event import Event
     from des_sim.tools.watch.simulation import Simulation
 
 __all__ = [
-    "Event",
     "IncompleteRun",
     "InputError",
-    "LoopAnalysis",
     "MachineFault",
     "Result",
     "Simulation",
-    "Step",
     "__version__",
     "analyze",
     "export_trace",
@@ -43,14 +38,11 @@ __all__ = [
 ]
 
 _MODULE_OF_NAME = {
-    "Event": "des_sim.tools.watch.event",
     "IncompleteRun": "des_sim.results.result",
     "InputError": "des_sim.inputs.errors",
-    "LoopAnalysis": "des_sim.results.loop_analysis",
     "MachineFault": "des_sim.events.faults",
     "Result": "des_sim.results.result",
     "Simulation": "des_sim.tools.watch.simulation",
-    "Step": "des_sim.results.result",
     "analyze": "des_sim.tools.analyze.run",
     "export_trace": "des_sim.export",
     "launch": "des_sim.launches",

@@ -4,9 +4,7 @@ from collections.abc import Callable
 
 from des_sim.engines.ascend.operands import Pad, Pipe, Rounding
 from des_sim.engines.ascend.program import Cores
-from des_sim.engines.ascend.python.core import Core
 from des_sim.engines.ascend.python.kernels import PythonKernel
-from des_sim.engines.ascend.python.operands import GlobalTensor, LocalTile
 
 __all__ = [
     "ALL",
@@ -14,9 +12,6 @@ __all__ = [
     "MTE1",
     "MTE2",
     "MTE3",
-    "Core",
-    "GlobalTensor",
-    "LocalTile",
     "M",
     "Pad",
     "Rounding",

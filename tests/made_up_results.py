@@ -1,8 +1,9 @@
 """Results for tests of what shows and saves them."""
 
-from des_sim import Result, Step, load_arch
+from des_sim import Result, load_arch
 from des_sim.formats.arch_yaml import write_arch
 from des_sim.results.activity import Activity
+from des_sim.results.result import Step
 
 
 def step(**changes):

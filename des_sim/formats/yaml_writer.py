@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ruamel.yaml import YAML
+from ruamel.yaml.nodes import CollectionNode
 from ruamel.yaml.representer import SafeRepresenter
 
 _NEVER_WRAP_COLUMNS = 2**20
@@ -18,7 +19,8 @@ class _PresetStyle(SafeRepresenter):
         node = super().represent_sequence(tag, sequence, flow_style=not has_mappings)
         if has_mappings:
             for item in node.value:
-                item.flow_style = True
+                if isinstance(item, CollectionNode):
+                    item.flow_style = True
         return node
 
 
