@@ -31,7 +31,11 @@ def _replace(pattern, data, random, choices):
     if not found:
         return data
     match, new = random.choice(found), random.choice(choices)
-    return data[: match.start()] + (new if isinstance(new, bytes) else new.encode()) + data[match.end() :]
+    return (
+        data[: match.start()]
+        + (new if isinstance(new, bytes) else new.encode())
+        + data[match.end() :]
+    )
 
 
 def _mark(data, random):

@@ -10,7 +10,7 @@ import attrs
 from des_sim.engines.base import EngineSpec
 from des_sim.formats.document import FORMAT, Document, open_document
 from des_sim.formats.energy_yaml import check_memory_names, read_energy
-from des_sim.formats.presets import Role, find
+from des_sim.formats.presets import Role
 from des_sim.inputs import limits, schema
 from des_sim.inputs.errors import InputError, quoted, shortened, suggestion
 from des_sim.inputs.nodes import MapNode, Node, ScalarNode, locate, overlay
@@ -68,12 +68,7 @@ def _bases(document: Document) -> list[Document]:
     chain = [document]
     while node := chain[-1].root.get("extends"):
         name = schema.read(str, node, "extends")
-        folder = chain[-1].path.parent if chain[-1].path else Path()
-        try:
-            path = find(name, Role.ARCH, folder)
-        except InputError as error:
-            error.cause = f"{error.location}: {error.cause}"
-            raise schema.placed(error, node, "extends") from None
+        path = chain[-1].source_at("extends", Role.ARCH)
         base = open_document(path, None)
         if any(earlier.path and earlier.path.samefile(path) for earlier in chain):
             cause = f"{quoted(name)} leads back to this file"

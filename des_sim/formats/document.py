@@ -9,10 +9,11 @@ from pathlib import Path
 import attrs
 
 from des_sim.formats.foreign import foreign_reader
-from des_sim.formats.presets import Role, find
+from des_sim.formats.presets import Role, find, read_source
 from des_sim.inputs.errors import InputError, Location
 from des_sim.inputs.nodes import MapNode, from_python, locate
-from des_sim.inputs.schema import as_map, read, read_key, required
+from des_sim.inputs.paths import as_name, read_path
+from des_sim.inputs.schema import as_map, read_key, required
 from des_sim.inputs.yaml_tree import read_yaml
 
 FORMAT = 1
@@ -36,6 +37,18 @@ class Document:
     path: Path | None  # None if it came as plain data.
     warnings: tuple[str, ...] = ()  # What another tool's file asks for that has no effect here.
 
+    @classmethod
+    def naming(cls, key: str, path: Path, **others: str) -> "Document":
+        """Return the document that stands for a file by giving its name to a key."""
+        # The dot keeps a name that starts with ~ from being taken for a home folder.
+        content = {**others, key: f"./{path.name}"}
+        return cls(as_map(from_python(content, Location(str(path))), ""), path)
+
+    @property
+    def folder(self) -> Path:
+        """Where its relative paths start."""
+        return self.path.parent if self.path else Path()
+
     @property
     def role(self) -> Role | None:
         """What its keys show it to be, if they do."""
@@ -50,8 +63,7 @@ class Document:
         return self.role or (Role.WORKLOAD if has_layers else Role.ARCH)
 
     def name(self, unnamed: str) -> str:
-        # A file's name need not be valid Unicode.
-        stem = self.path.stem.strip().encode(errors="replace").decode() if self.path else ""
+        stem = as_name(self.path.stem.strip()) if self.path else ""
         return read_key(str, self.root, "name", "", "") or stem or unnamed
 
     @property
@@ -59,10 +71,12 @@ class Document:
         return read_key(str, self.root, "description", "", "")
 
     def path_at(self, key: str) -> Path:
-        """Return the file that a key names. A relative path starts at the document's folder."""
-        folder = self.path.parent if self.path else Path()
-        name: str = read(str, required(self.root, key, ""), key)
-        return folder / os.path.expanduser(name)  # noqa: PTH111
+        """Return the file that a key names."""
+        return read_path(required(self.root, key, ""), key, self.folder)
+
+    def source_at(self, key: str, role: Role) -> Path:
+        """The same, where the key may also name a preset, or a folder that stands for a file."""
+        return read_source(required(self.root, key, ""), key, role, self.folder)
 
 
 def open_document(source: Source, role: Role | None, folder: Path = Path()) -> Document:

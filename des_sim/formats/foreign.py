@@ -14,12 +14,12 @@ _SNIFFED_BYTES = 2**16
 
 # A line that no YAML mapping has at its margin, and the reader, as `module:function`.
 _READER_OF_TELLTALE = {
-    r"-(kernel name|kernel id|grid dim) *=": "accelsim.workload:as_document",
-    r"(MemcpyHtoD *,|kernel[^\s:]*\.trace)": "accelsim.workload:as_document",
-    r"(kerncraft version|memory hierarchy|cacheline size|FLOPs per cycle) *:": (
+    r"[ \t]*-(kernel\sname|kernel\sid|grid\sdim)[ \t]*=": "accelsim.workload:as_document",
+    r'"?(MemcpyHtoD[ "]*[,;\t]|kernel[^\s:]*\.trace)': "accelsim.workload:as_document",
+    r" *(kerncraft\sversion|memory\shierarchy|cacheline\ssize|FLOPs\sper\scycle) *:": (
         "loops.machine:read_machine"
     ),
-    r"-(gpgpu_|trace_opcode_|specialized_unit_)": "accelsim.config:read_config",
+    r"[ \t]*[-\u2013](gpgpu_|trace_opcode_|specialized_unit_)": "accelsim.config:read_config",
     r"[ \t]*\[ *(dram_structure|timing|system) *\]": "dramsim3.config:read_config",
     r"[ \t]*(\[ *(architecture|run|network)_presets *\]|array(height|width) *[:=])": (
         "scalesim.architecture:as_document"

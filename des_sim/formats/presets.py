@@ -4,7 +4,9 @@ import enum
 import os.path
 from pathlib import Path
 
+from des_sim.inputs import paths, schema
 from des_sim.inputs.errors import InputError, Location, suggestion
+from des_sim.inputs.nodes import Node
 
 
 class Role(enum.Enum):
@@ -42,8 +44,8 @@ def find_kernel(path: Path) -> Path:
     """Return a loop kernel's file or, if there is none, the example of that name."""
     example = _presets_folder() / Role.WORKLOAD.value / "loops" / f"{path.stem}.c"
     names = {path.stem, example.name, f"workloads/loops/{example.name}"}
-    is_example = path.as_posix() in names and not os.path.exists(path)  # noqa: PTH110
-    return example if is_example and os.path.exists(example) else path  # noqa: PTH110
+    is_example = path.as_posix() in names and not paths.exists(path)
+    return example if is_example and paths.exists(example) else path
 
 
 def _presets_folder() -> Path:
@@ -55,8 +57,8 @@ def _presets_folder() -> Path:
 def file_in(folder: Path, role: Role | None) -> Path | None:
     """Return the file that a folder of Accel-Sim's, or of a model, stands for."""
     roles = sorted(Role, key=lambda other: other is not role)
-    paths = (folder / name for each in roles for name in _FILES_OF_FOLDER[each])
-    return next((path for path in paths if os.path.isfile(path)), None)  # noqa: PTH113
+    files = (folder / name for each in roles for name in _FILES_OF_FOLDER[each])
+    return next(filter(os.path.isfile, files), None)
 
 
 def _names_of(preset: str, path: Path) -> list[Path]:
@@ -73,9 +75,8 @@ def find(name: str, role: Role | None, folder: Path = Path()) -> Path:
 
     Presets of the other role are found too, so that the reader can say what was mixed up.
     """
-    # Unlike Path's methods, these never raise, whatever the name.
-    path = folder / os.path.expanduser(name)  # noqa: PTH111
-    exists = bool(name) and os.path.exists(path)  # noqa: PTH110
+    path = paths.path_from(folder, name)
+    exists = bool(name) and paths.exists(path)
     if exists and not path.is_dir():
         return path
     if exists and (inside := file_in(path, role)):
@@ -87,8 +88,20 @@ def find(name: str, role: Role | None, folder: Path = Path()) -> Path:
     if exists:
         raise InputError("is a folder", fix="Name a file in it", location=Location(str(path)))
     known = [preset for other in Role if role in (other, None) for preset in presets(other)]
+    beside = paths.nearest_beside(path) if path.suffix else ""
+    advice = f"Did you mean {beside!r}?" if beside else suggestion(Path(name).stem, known)
     raise InputError(
         "no such file or preset",
-        fix=f"Check the path, or name a preset. {suggestion(Path(name).stem, known)}",
+        fix=f"Check the path, or name a preset. {advice}",
         location=Location(str(path) if name else "''"),
     )
+
+
+def read_source(node: Node, field: str, role: Role, folder: Path) -> Path:
+    """Find what a value in a file names."""
+    name = schema.read(str, node, field)
+    try:
+        return find(name, role, folder)
+    except InputError as error:
+        error.cause = f"{error.location}: {error.cause}"
+        raise schema.placed(error, node, field) from None

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 
 import attrs
 
+from des_sim.inputs.typography import lookalike_fix
+
 _MAX_QUOTED_CHARACTERS = 60
 
 
@@ -48,7 +50,8 @@ class InputError(ValueError):
     def __str__(self) -> str:
         parts = [str(part) for part in (self.location, self.field, self.cause) if part]
         context = f" ({self.context})" if self.context else ""
-        return ": ".join(parts) + context + (f". {self.fix}" if self.fix else "")
+        fixes = [fix for fix in (lookalike_fix(self.field + self.cause), self.fix) if fix]
+        return ". ".join([": ".join(parts) + context, *fixes])
 
 
 def quoted(text: str) -> str:

@@ -1,75 +1,26 @@
 """Reads a text file of any size, plain or compressed, a few thousand lines at a time."""
 
-import bz2
 import codecs
-import gzip
-import io
-import lzma
-import os
-import re
-import zlib
 from pathlib import Path
-from typing import Self
 
 from des_sim.inputs import limits
+from des_sim.inputs.byte_stream import ByteStream
 from des_sim.inputs.errors import InputError, Location
-from des_sim.inputs.text import DOS_END_OF_FILE, unicode_encoding, unreadable
+from des_sim.inputs.text import DOS_END_OF_FILE, unicode_encoding
+from des_sim.inputs.typography import with_plain_spaces
 
-_CHUNK_BYTES = 2**18
 _MARK_BYTES = 4  # Enough to tell the encoding.
-_XZ_MAGIC = b"\xfd7zXZ\0"
-_GZIP_MAGIC = b"\x1f\x8b"
-_BZIP2_MAGIC = re.compile(rb"BZh[1-9]1A")
-_UNREAD_MAGIC = {b"\x28\xb5\x2f\xfd": "zstd", b"PK\x03\x04": "zip"}
+_KEEP_BYTES = "surrogateescape"
 
 
-class LineChunks:
+class LineChunks(ByteStream):
     """Gives whole lines, in UTF-8 with `\\n` line ends, however the file was saved."""
 
     def __init__(self, path: Path) -> None:
-        self.source = str(path)
-        try:
-            self._file = path.open("rb")
-            magic = self._file.peek(len(_XZ_MAGIC))
-        except OSError as error:
-            raise unreadable(path, error) from None
-        self._size_bytes = os.fstat(self._file.fileno()).st_size
-        self._stream: io.BufferedIOBase = self._file
-        if magic.startswith(_XZ_MAGIC):
-            self._stream = lzma.LZMAFile(self._file)  # noqa: SIM115
-        elif magic.startswith(_GZIP_MAGIC):
-            self._stream = gzip.GzipFile(fileobj=self._file)
-        elif _BZIP2_MAGIC.match(magic):
-            self._stream = bz2.BZ2File(self._file)
-        elif packer := _UNREAD_MAGIC.get(magic[:4]):
-            self._file.close()
-            fix = "Save it as plain text, or compress it with xz or gzip"
-            cause = f"is compressed with {packer}"
-            raise InputError(cause, fix=fix, location=Location(self.source))
+        super().__init__(path)
         self._started = False
         self._decoder: codecs.IncrementalDecoder | None = None
         self._rest = b""
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    def close(self) -> None:
-        self._stream.close()
-        self._file.close()
-
-    @property
-    def compressed(self) -> bool:
-        return self._stream is not self._file
-
-    @property
-    def share_read(self) -> float:
-        """From 0 to 1. A pipe has no size, so it stays at 0 until it is closed."""
-        if self._file.closed:
-            return 1
-        return min(self._file.tell() / self._size_bytes, 1) if self._size_bytes else 0
 
     def read(self, next_line: int) -> bytes:
         """Return the next lines, or nothing at the end. `next_line` is for placing an error."""
@@ -85,16 +36,16 @@ class LineChunks:
                     location=Location(self.source, next_line + data.count(b"\n")),
                 )
             if end:
-                return _with_plain_line_ends(data[:end])
+                return _plain(data[:end])
         last, self._rest = self._rest.rstrip(DOS_END_OF_FILE.encode() + b"\r"), b""
-        return _with_plain_line_ends(last + b"\n") if last else b""
+        return _plain(last + b"\n") if last else b""
 
     def _read_some(self, next_line: int) -> bytes:
         """Return some text in UTF-8, and nothing only at the end."""
-        while data := self._read_bytes(next_line):
+        while data := self.read_bytes(next_line):
             if not self._started:
                 self._started = True
-                while len(data) < _MARK_BYTES and (more := self._read_bytes(next_line)):
+                while len(data) < _MARK_BYTES and (more := self.read_bytes(next_line)):
                     data += more
                 if (encoding := unicode_encoding(data)) != "utf-8":
                     self._decoder = codecs.getincrementaldecoder(encoding)(errors="replace")
@@ -104,19 +55,10 @@ class LineChunks:
                 return data
         return self._decoder.decode(b"", final=True).encode() if self._decoder else b""
 
-    def _read_bytes(self, next_line: int) -> bytes:
-        try:
-            return self._stream.read1(_CHUNK_BYTES)
-        except (EOFError, OSError, lzma.LZMAError, zlib.error) as error:
-            cut_short = isinstance(error, EOFError)
-            raise InputError(
-                "the compressed data is cut short" if cut_short else f"cannot be read: {error}",
-                fix="Copy or download the file again",
-                location=Location(self.source, next_line),
-            ) from None
 
-
-def _with_plain_line_ends(data: bytes) -> bytes:
+def _plain(data: bytes) -> bytes:
+    if not data.isascii():
+        data = with_plain_spaces(data.decode(errors=_KEEP_BYTES)).encode(errors=_KEEP_BYTES)
     if b"\r" not in data:
         return data
     return data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")

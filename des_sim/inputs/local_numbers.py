@@ -4,6 +4,10 @@ import math
 import re
 from collections.abc import Iterable
 
+from des_sim.inputs.errors import InputError, quoted
+from des_sim.inputs.scalars import parse_int
+
+_SHORTENED = re.compile(r"[0-9][.,]([0-9]{1,20})E\+([0-9]{2})")
 _OTHER_SEPARATORS = re.compile("(?<=[0-9])[ '_\u00a0\u202f\u2009\u2019](?=[0-9]{3})")
 
 
@@ -37,3 +41,21 @@ def parse_local(cell: str, *, decimal_commas: bool) -> float | None:
     if plain.lstrip("+-").isdigit():
         return int(plain)
     return float(plain) if math.isfinite(float(plain)) else None
+
+
+def parse_size(cell: str, *, decimal_commas: bool) -> int:
+    """Read a whole number in a table. Errors have no location.
+
+    Points between thousands are refused: 112.500 may as well be what a formula has left.
+    """
+    refuse_rounded(cell)
+    is_unclear = ("." in cell or cell.endswith(",000")) if decimal_commas else cell.endswith(".000")
+    number = None if is_unclear else parse_local(cell, decimal_commas=decimal_commas)
+    return int(number) if number is not None and number == int(number) else parse_int(cell)
+
+
+def refuse_rounded(cell: str) -> None:
+    """A spreadsheet saves what a cell shows, such as 1.02E+03 for 1024."""
+    if (found := _SHORTENED.fullmatch(cell)) and len(found[1]) < int(found[2]):
+        fix = "Format the cells as numbers, and save the sheet again"
+        raise InputError(f"a spreadsheet may have rounded {quoted(cell)}", fix=fix)

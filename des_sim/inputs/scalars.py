@@ -1,6 +1,7 @@
 """Reads numbers and booleans from text. Errors have no location: the caller adds it."""
 
 import re
+from collections.abc import Collection
 from decimal import Decimal
 
 from des_sim.inputs.errors import InputError, quoted
@@ -37,3 +38,22 @@ def parse_bool(text: str) -> bool:
     if text.lower() not in _BOOLEANS:
         raise InputError(f"expected true or false, found {quoted(text)}", fix="Use one of those")
     return _BOOLEANS[text.lower()]
+
+
+def parse_switch(text: str) -> bool:
+    """Other tools' files also have 0 and 1."""
+    return text == "1" if text in ("0", "1") else parse_bool(text)
+
+
+def parse_choice(choices: Collection[str], text: str) -> str:
+    """Return the choice that is named, whatever its letter case, hyphens and underscores."""
+
+    def plain(name: str) -> str:
+        return name.lower().replace("-", "").replace("_", "")
+
+    if text in choices:
+        return text
+    for choice in choices:
+        if plain(choice) == plain(text):
+            return choice
+    raise InputError(f"unknown value {quoted(text)}", fix=f"Use one of {', '.join(choices)}")

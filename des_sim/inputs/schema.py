@@ -8,10 +8,10 @@ from typing import Any, NamedTuple, TypeVar
 
 import attrs
 
-from des_sim.inputs.errors import InputError, quoted, shortened, suggestion
+from des_sim.inputs.errors import InputError, shortened, suggestion
 from des_sim.inputs.fields import key_and_unit
 from des_sim.inputs.nodes import ListNode, MapNode, Node, ScalarNode, describe, join, locate
-from des_sim.inputs.scalars import parse_bool, parse_float, parse_int
+from des_sim.inputs.scalars import parse_bool, parse_choice, parse_float, parse_int
 from des_sim.inputs.units import (
     format_quantity,
     format_real_quantity,
@@ -100,20 +100,7 @@ def read_key(annotation: Any, mapping: MapNode, key: str, path: str, default: T)
 
 
 def read_choice(choices: Collection[str], node: Node, path: str) -> str:
-    """Return the choice that a node names, whatever its letter case, hyphens and underscores."""
-
-    def plain(text: str) -> str:
-        return text.lower().replace("-", "").replace("_", "")
-
-    def choose(text: str) -> str:
-        if text in choices:
-            return text
-        for choice in choices:
-            if plain(choice) == plain(text):
-                return choice
-        raise InputError(f"unknown value {quoted(text)}", fix=f"Use one of {', '.join(choices)}")
-
-    return _scalar(node, path, "a name", choose)
+    return _scalar(node, path, "a name", lambda text: parse_choice(choices, text))
 
 
 def as_map(node: Node, path: str) -> MapNode:

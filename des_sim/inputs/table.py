@@ -10,15 +10,20 @@ from typing import NamedTuple
 
 from des_sim.inputs import limits
 from des_sim.inputs.errors import InputError, Location
+from des_sim.inputs.local_numbers import parse_size
 from des_sim.inputs.scalars import DECIMAL
 from des_sim.inputs.text import read_text
+from des_sim.inputs.typography import with_plain_spaces
 
 MAX_COLUMNS = 256
 _MAX_RECORDS = 2 * limits.MAX_ENTRIES  # Room for a title above every row.
 _SAMPLED_LINES = 200
 _SEPARATORS = ",\t;| "  # A tie goes to the earlier.
-_NUMBER = re.compile(DECIMAL)
-_INVISIBLE = re.compile("[\ufeff\u200b-\u200f\u2060]")
+_UNGROUPED = re.compile(rf"{DECIMAL}|[0-9]{{1,40}},0{{1,2}}")
+_NUMBER = re.compile(rf"{_UNGROUPED.pattern}|[0-9]{{1,3}}(?:[,' ][0-9]{{3}}){{1,3}}(?:[.,]0+)?")
+_MARKDOWN = re.compile(r"^[ \t]*+(?:```.*|(?=.*---)[-|: \t]++)$", re.MULTILINE)
+_TEXT_FORMULA = re.compile(r'(?<![^\n,;\t|])="([^"\n,;\t|]*+)"')
+_ONE_QUOTED_CELL = re.compile(r'^"((?:[^"\n]|"")*+)"[,;\t]*+$', re.MULTILINE)
 _LINE = re.compile(r"[^\s,;|].*")
 _THREE_NUMBERS = re.compile(r"(?<![^\s,;|])\d{1,20}(?:[\s,;|]{1,40}\d{1,20}){2}(?![^\s,;|])")
 
@@ -28,6 +33,15 @@ class Record(NamedTuple):
 
     cells: list[str]
     location: Location
+    separator: str = ","
+
+    def size(self, cell: str, field: str) -> int:
+        """Read a whole number. Semicolons separate where the comma is the decimal mark."""
+        try:
+            return parse_size(cell, decimal_commas=self.separator == ";")
+        except InputError as error:
+            error.field, error.location = field, self.location
+            raise
 
     def cell(self, column: int) -> str:
         return self.cells[column] if column < len(self.cells) else ""
@@ -50,8 +64,19 @@ def read_table(path: Path) -> list[Record]:
     return parse_table(read_text(path), str(path))
 
 
-def without_invisibles(text: str) -> str:
-    return _INVISIBLE.sub("", text).replace("\N{NO-BREAK SPACE}", " ")
+def tidied(text: str) -> str:
+    """Undo what spreadsheets, web pages and Markdown do to a table. Lines keep their numbers."""
+    text = with_plain_spaces(text)
+    if "---" in text or "```" in text:
+        text = _MARKDOWN.sub("", text)
+    if '="' in text:
+        text = _TEXT_FORMULA.sub(r"\1", text)
+    # A spreadsheet that expects another separator takes each line for one cell, and saves it so.
+    lines = _first_lines(text)
+    rows = [found[1] for found in map(_ONE_QUOTED_CELL.match, lines) if found]
+    if 2 * sum(separator_of(row) in row for row in rows) > len(lines):
+        text = _ONE_QUOTED_CELL.sub(lambda line: line[1].replace('""', '"'), text)
+    return text
 
 
 def separator_of(header: str) -> str:
@@ -60,7 +85,7 @@ def separator_of(header: str) -> str:
 
 
 def parse_table(text: str, source: str, separator: str | None = None) -> list[Record]:
-    text = without_invisibles(text)
+    text = tidied(text)
     records: list[Record] = []
     cell_count = 0
     for record in _records(text, separator or _separator(text), source):
@@ -73,7 +98,13 @@ def parse_table(text: str, source: str, separator: str | None = None) -> list[Re
             raise InputError(cause, fix="Remove the unused columns", location=record.location)
     # A table need not start in a sheet's first column.
     margin = min((_first_filled(record) for record in records if len(record.cells) > 1), default=0)
-    return [Record(cells[margin:] or cells, location) for cells, location in records]
+    return [record._replace(cells=record.cells[margin:] or record.cells) for record in records]
+
+
+def check_width(record: Record, header: Record, fix: str) -> None:
+    if len(record.cells) > len(header.cells):
+        cause = f"has {len(record.cells)} cells, and the header has {len(header.cells)}"
+        raise InputError(cause, fix=fix, location=record.location)
 
 
 def too_many_rows(location: Location) -> InputError:
@@ -85,19 +116,19 @@ def _first_filled(record: Record) -> int:
     return next(column for column, cell in enumerate(record.cells) if cell)
 
 
+def _first_lines(text: str) -> list[str]:
+    return [line[0] for line in itertools.islice(_LINE.finditer(text), _SAMPLED_LINES)]
+
+
 def _separator(text: str) -> str:
     """Return the one that cuts the first lines into the most numbers, or else the most cells."""
-    found = itertools.islice(_LINE.finditer(text), _SAMPLED_LINES)
-    lines = [line[0][: limits.MAX_SCALAR_CHARACTERS] for line in found]
+    lines = [line[: limits.MAX_SCALAR_CHARACTERS] for line in _first_lines(text)]
 
     def score(separator: str) -> tuple[int, int]:
         cells = [cell for line in lines for cell in line.split(separator)]
-        numbers = sum(is_number(cell.strip().strip('"')) for cell in cells)
-        if (
-            separator == " "
-        ):  # Spaces also pad cells, so they separate only where nothing else does.
-            return min(numbers, 1), 0
-        return numbers, len(cells)
+        numbers = sum(bool(_UNGROUPED.fullmatch(cell.strip().strip('"'))) for cell in cells)
+        # Spaces also pad cells, so they separate only where nothing else does.
+        return (min(numbers, 1), 0) if separator == " " else (numbers, len(cells))
 
     return max(_SEPARATORS, key=score)
 
@@ -113,7 +144,8 @@ def _records(text: str, separator: str, source: str) -> Iterator[Record]:
         for raw in reader:
             first_line, last_line = last_line + 1, reader.line_num
             if "".join(raw).strip():
-                yield _record(raw, Location(source, first_line))
+                location = Location(source, first_line)
+                yield Record(_cells(raw, location), location, separator)
     except csv.Error as error:
         raise InputError(
             f"cannot be cut into cells: {error}",
@@ -122,7 +154,7 @@ def _records(text: str, separator: str, source: str) -> Iterator[Record]:
         ) from None
 
 
-def _record(raw: list[str], location: Location) -> Record:
+def _cells(raw: list[str], location: Location) -> list[str]:
     if "".join(raw[MAX_COLUMNS:]).strip():
         cause = f"has more than the limit of {MAX_COLUMNS} columns"
         raise InputError(cause, fix="Give each row a line of its own", location=location)
@@ -138,4 +170,4 @@ def _record(raw: list[str], location: Location) -> Record:
         if "\n" in cell and hides_a_row(cell):
             cause = "a quoted cell runs on into the next rows"
             raise InputError(cause, fix="Close or remove the quote", location=location)
-    return Record(cells, location)
+    return cells

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from des_sim.inputs import limits
+from des_sim.inputs.byte_stream import ByteStream
 from des_sim.inputs.errors import InputError, Location
 
 # UTF-32's little-endian mark begins with UTF-16's, so it comes first.
@@ -23,11 +24,13 @@ def read_text(path: Path, limit_bytes: int | None = None) -> str:
     """Return a file's text, with `\\n` line ends."""
     location = Location(str(path))
     limit_bytes = limit_bytes or limits.MAX_FILE_BYTES
-    try:
-        with path.open("rb") as file:
-            data = file.read(limit_bytes + 1)
-    except OSError as error:
-        raise unreadable(path, error) from None
+    data = bytearray()
+    with ByteStream(path) as stream:
+        # No text has eight zeros in a row, so a large binary file is not read to the limit.
+        while len(data) <= limit_bytes and (more := stream.read_bytes()):
+            data += more
+            if bytes(8) in more:
+                break
     if len(data) > limit_bytes:
         raise InputError(
             f"is larger than the limit of {limit_bytes >> 20} MiB",
@@ -48,12 +51,7 @@ def decoded_lines(stream: BinaryIO) -> Iterator[str]:
         yield line.strip("\ufeff\n" + DOS_END_OF_FILE)
 
 
-def unreadable(path: Path, error: OSError) -> InputError:
-    cause = "is a folder" if path.is_dir() else f"cannot be read: {error.strerror}"
-    return InputError(cause, fix="Name a readable file", location=Location(str(path)))
-
-
-def _decode(data: bytes) -> str | None:
+def _decode(data: bytearray) -> str | None:
     try:
         return data.decode(unicode_encoding(data))
     except UnicodeDecodeError:
@@ -63,7 +61,7 @@ def _decode(data: bytes) -> str | None:
         return data.removeprefix(codecs.BOM_UTF8).decode("cp1252", errors="replace")
 
 
-def unicode_encoding(data: bytes) -> str:
+def unicode_encoding(data: bytes | bytearray) -> str:
     for mark, encoding in _ENCODING_OF_MARK.items():
         if data.startswith(mark):
             return encoding

@@ -24,6 +24,7 @@ from des_sim.inputs.nodes import (
     too_many_keys,
 )
 from des_sim.inputs.text import read_text
+from des_sim.inputs.typography import lookalike_fix, with_plain_quotes, with_plain_spaces
 
 _NULLS = frozenset(["", "~", "null", "Null", "NULL"])
 _MERGE_KEY = "<<"
@@ -33,7 +34,8 @@ _INDENT_OF_NOTHING = re.compile(r"^[ \t]+(?=#|$)", re.MULTILINE)
 _JSON_ESCAPE = re.compile(r"\\\\|\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}")
 _C_COMMENT = re.compile(r"\s*/[/*]")
 _RATIO_IN_BRACES = re.compile(r"([{,]\s*sparsity: +)([0-9]+:[0-9]+)(?=\s*[,}])")
-_NO_BREAK_SPACE = "\u00a0"
+_TITLE = re.compile(r"(?:[ \t]*+(?:#.*)?\n)*+(\w[^:\n\uff1a]*+)\n")
+_NOT_SYNTAX = re.compile(r"(?:^|\s)#.*|(?:name|description): [^,}\n]*")
 
 
 def read_yaml(path: Path) -> Node:
@@ -50,7 +52,7 @@ def read_yaml(path: Path) -> Node:
 
 def parse_yaml(text: str, source: str, *, numbered: bool = True) -> Node:
     """Return the one document in `text`. A flag's value has no line numbers: `numbered=False`."""
-    builder = _TreeBuilder(source, numbered)
+    builder, text = _TreeBuilder(source, numbered), with_plain_spaces(text)
     if forbidden := _FORBIDDEN.search(text):
         raise InputError(
             f"holds the control character {quoted(forbidden[0])}",
@@ -66,7 +68,7 @@ def parse_yaml(text: str, source: str, *, numbered: bool = True) -> Node:
 
 def _tidied(text: str) -> str:
     """Mend what the parser would refuse although its meaning is plain."""
-    text = text.replace(_NO_BREAK_SPACE, " ")  # Pasted from a web page.
+    text = with_plain_quotes(text)
     text = _RATIO_IN_BRACES.sub(r'\1"\2"', text)  # Valid YAML, but not to the C parser.
     if "\t" in text:
         text = _INDENT_OF_NOTHING.sub(lambda indent: indent[0].expandtabs(), text)
@@ -89,8 +91,13 @@ def _syntax_error(error: MarkedYAMLError, text: str, builder: "_TreeBuilder") ->
         cause, fix = "a tab is used for indentation", "Indent with spaces"
     elif line.lstrip().startswith("```"):
         cause, fix = "a Markdown code fence was copied with the text", "Remove the ``` lines"
-    elif any(_C_COMMENT.match(earlier) for earlier in lines[: line_index + 1]):
-        fix = "Start comments with #, not // or /*"
+    elif comments := [at for at in range(line_index + 1) if _C_COMMENT.match(lines[at])]:
+        line_index, fix = comments[0], "Start comments with #, not // or /*"
+    elif title := _TITLE.match(text):
+        line_index = text.count("\n", 0, title.start(1))
+        cause, fix = f"{quoted(title[1])} is no key and value", "Start a title with #"
+    elif retyped := lookalike_fix(_NOT_SYNTAX.sub("", "\n".join(lines[: line_index + 1][-3:]))):
+        fix = f"{retyped}, here or just above"
     elif "unexpected ':'" in str(error.problem):
         fix = "Put a space after a key's colon, and quotes around text that has one"
     else:

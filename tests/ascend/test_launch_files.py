@@ -107,9 +107,9 @@ def test_bf16_comes_and_goes_as_its_bits(saved, form):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("kernels.py", "none.py", "launch.yaml:1: source: in/none.py is no file"),
+        ("kernels.py", "none.py", "launch.yaml:1: source: there is no file 'none.py'"),
         ("kernels.py", "x.npy", "launch.yaml:1: source: no engine runs 'x.npy'"),
-        ("x.npy", "y.npy", "launch.yaml:3: buffers.x.file: cannot read"),
+        ("x.npy", "y.npy", "launch.yaml:3: buffers.x.file: there is no file"),
         ("x.npy", "kernels.py", "launch.yaml:3: buffers.x.file: 'kernels.py' is not a whole .npy"),
         (
             "x.npy",

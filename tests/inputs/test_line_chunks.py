@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from des_sim.inputs import limits, line_chunks
+from des_sim.inputs import byte_stream, limits
 from des_sim.inputs.line_chunks import LineChunks, first_lines
 from refusals import refusal
 
@@ -29,7 +29,7 @@ def chunks_of(name):
 def test_any_encoding_and_line_end_split_anywhere(
     write, monkeypatch, chunk_bytes, line_end, encoding
 ):
-    monkeypatch.setattr(line_chunks, "_CHUNK_BYTES", chunk_bytes)
+    monkeypatch.setattr(byte_stream, "_CHUNK_BYTES", chunk_bytes)
     for pack in PACKERS:
         chunks = chunks_of(write("f", pack(TEXT.replace("\n", line_end).encode(encoding))))
         assert b"".join(chunks) == TEXT.encode()

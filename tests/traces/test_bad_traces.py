@@ -4,8 +4,6 @@ import re
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 import des_sim
 from des_sim.cli.main import main
@@ -147,31 +145,3 @@ def test_a_missing_unit_is_refused(opcode, changes, message):
     error = refusal(simulate, text, arch=small_gpu(**changes))
     assert f"traceg:{line_of(text, opcode)}: {opcode} " in error
     assert message in error
-
-
-PIECES = [b"", b"\n", b" ", b"-", b"9" * 25, b"#", b"0x", b"R", b"warp = ", b"#END_TB\n", b"\0"]
-EDITS = st.tuples(
-    st.integers(0, 9999), st.integers(0, 9), st.sampled_from(PIECES) | st.binary(max_size=3)
-)
-SMALL_BLOCKS = random_blocks(5, blocks=3, warps=2, length=8)
-
-
-@settings(max_examples=150)
-@given(
-    st.sampled_from([grouped(SMALL_BLOCKS), raw(SMALL_BLOCKS)]),
-    st.lists(EDITS, min_size=1, max_size=3),
-)
-def test_a_mutated_trace_runs_or_is_refused_with_its_line(text, edits):
-    data = text.encode()
-    for share, removed, inserted in edits:
-        at = len(data) * share // 10_000
-        data = data[:at] + inserted + data[at + removed :]
-    try:
-        (step,) = simulate(data).steps
-    except des_sim.InputError as error:
-        location = error.location
-    else:
-        assert sum(step.breakdown.values()) == step.cycles
-        return
-    assert location.source.endswith("kernel-1.traceg")
-    assert location.line >= 1

@@ -1,8 +1,6 @@
 """A gpgpusim.config as an architecture. The one here describes an invented GPU."""
 
 import pytest
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
 
 import des_sim
 from des_sim.cli.main import main
@@ -136,20 +134,3 @@ def test_a_misspelt_option_that_is_needed(config, write):
     error = refusal(des_sim.load_arch, write(config, MAIN.replace("n_clusters", "n_clustres")))
     assert "-gpgpu_n_clusters: is missing" in error
     assert "gpgpu_n_clustres" in error
-
-
-PIECES = st.sampled_from(
-    ["", "0", "-", ":", ",", '"', "\n", "#", "9" * 12, "1e9", ".5", "=", "@", " "]
-)
-
-
-@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=300)
-@given(st.integers(0, len(MAIN)), st.integers(0, 4), PIECES)
-def test_a_mutated_config_loads_or_is_refused_with_its_place(config, write, at, removed, piece):
-    try:
-        des_sim.load_arch(write(config, MAIN[:at] + piece + MAIN[at + removed :]))
-    except des_sim.InputError as error:
-        location = error.location
-    else:
-        return
-    assert location.source.startswith("toy/")

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from des_sim.compat.scalesim.layout import Layout
 from des_sim.inputs.errors import InputError, Location, quoted
-from des_sim.inputs.scalars import parse_int
 from des_sim.inputs.table import Record, hides_a_row, is_number, read_table
 from des_sim.workload.sizes import MAX_DIMENSION
 
@@ -88,11 +87,7 @@ def _too_few(record: Record) -> InputError:
 
 
 def _number(record: Record, title: str, cell: str) -> int:
-    try:
-        number = parse_int(cell.partition("#")[0].strip())
-    except InputError as error:
-        error.field, error.location = title, record.location
-        raise
+    number = record.size(cell.partition("#")[0].strip(), title)
     if title.endswith("Factor") and not 1 <= number <= MAX_DIMENSION:
         fix = f"Use a value from 1 to {MAX_DIMENSION:,}"
         cause = f"{number:,} is out of range"

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from des_sim.inputs.errors import InputError, Location, quoted
 from des_sim.inputs.line_chunks import LineChunks, first_lines
+from des_sim.inputs.paths import path_from
 from des_sim.workload.traces import HostCopy, KernelFile
 
 MAX_LIST_LINES = 1_000_000
@@ -15,8 +16,12 @@ _KERNEL_HEADER = re.compile(
     r"^\s*-(kernel name|kernel id|grid dim) *=", re.MULTILINE | re.IGNORECASE
 )
 _PACKED = r"(\.xz|\.gz|\.bz2)"
-_KERNEL_FILE = re.compile(rf"kernel.*|[^#].*\.traceg?{_PACKED}?")
-_COPY = re.compile(r"MemcpyHtoD\s*,\s*(?:0x)?([0-9a-f]{1,16})\s*,\s*([0-9]{1,15})\s*(,.*)?", re.I)
+_KERNEL_FILE = re.compile(rf"kernel.*|[^#].*\.traceg?{_PACKED}?", re.IGNORECASE)
+_AROUND_A_LINE = ' \t",;'  # A spreadsheet's quotes and empty cells.
+_COMMA = r'[ "]*+[,;\t][\s"]*+'
+_COPY = re.compile(
+    rf"MemcpyHtoD{_COMMA}(?:0x)?([0-9a-f]{{1,16}}){_COMMA}([0-9]{{1,15}})({_COMMA}.*)?", re.I
+)
 
 
 def is_kernel_file(path: Path) -> bool:
@@ -28,7 +33,8 @@ def read_commands(path: Path) -> Iterator[HostCopy | KernelFile]:
     if is_kernel_file(path):
         yield KernelFile(path, Location(str(path)))
         return
-    for location, text in _lines(path):
+    for location, line in _lines(path):
+        text = line.strip(_AROUND_A_LINE)
         if text.lower().startswith("memcpyhtod"):
             yield _copy(text, location)
         elif _KERNEL_FILE.fullmatch(text):
@@ -68,5 +74,6 @@ def _copy(text: str, location: Location) -> HostCopy:
 def _as_stored(folder: Path, name: str) -> Path:
     """People compress and unpack the kernels without editing the list."""
     plain = re.sub(rf"{_PACKED}$", "", name)
-    paths = (folder / each for each in (name, plain, f"{plain}.xz", f"{plain}.gz", f"{plain}.bz2"))
+    names = (name, plain, f"{plain}.xz", f"{plain}.gz", f"{plain}.bz2")
+    paths = (path_from(folder, each) for each in names)
     return next(filter(os.path.isfile, paths), folder / name)

@@ -6,6 +6,7 @@ from des_sim.formats.accelsim.config_core import core_settings
 from des_sim.formats.accelsim.config_memory import clocks_hz, dram_settings, memory_settings
 from des_sim.formats.accelsim.options import Options, Setting, tree
 from des_sim.formats.document import Document
+from des_sim.inputs.paths import as_name
 
 _MAIN_NAME, _TRACE_NAME = "gpgpusim.config", "trace.config"
 
@@ -23,8 +24,7 @@ def read_config(path: Path) -> Document:
     }
     name = path.absolute().parent.name if path.name == _MAIN_NAME else path.stem
     settings: dict[str, Setting] = {
-        # A file's name need not be valid Unicode.
-        "name": (name.encode(errors="replace").decode(), ""),
+        "name": (as_name(name), ""),
         "description": ("Mimics Accel-Sim with this configuration", ""),
         **{f"engines.gpu.{key}": setting for key, setting in gpu.items()},
         **{f"dram.{key}": setting for key, setting in dram_settings(options).items()},

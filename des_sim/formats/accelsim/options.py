@@ -10,6 +10,7 @@ from des_sim.inputs.nodes import MapNode, from_python
 from des_sim.inputs.scalars import parse_float, parse_int
 from des_sim.inputs.schema import as_map
 from des_sim.inputs.text import read_text
+from des_sim.inputs.typography import lookalike_fix, with_plain_spaces
 
 T = TypeVar("T")
 
@@ -106,7 +107,8 @@ class Options:
             raise self.error(name, error.cause, error.fix) from None
 
     def _read(self, path: Path) -> None:
-        text = re.sub(r"#.*", "", read_text(path))
+        text = re.sub(r"#.*", "", with_plain_spaces(read_text(path)))
+        text = re.sub("[\u201c\u201d]", '"', text)
         line, counted_to = 1, 0
         awaiting_value: str | None = None
         for token in _TOKEN.finditer(text):
@@ -117,7 +119,7 @@ class Options:
                 self._options[awaiting_value] = _Option("", location)
             elif token[0].count('"') == 1:
                 raise InputError("a quote is never closed", fix="Close it", location=location)
-            elif awaiting_value is None:
+            elif awaiting_value is None or lookalike_fix(token[0][0]):
                 cause = f"expected an option, found {quoted(token[0])}"
                 fix = "Start an option with -, and put a value that has spaces in quotes"
                 raise InputError(cause, fix=fix, location=location)

@@ -7,10 +7,10 @@ from des_sim.formats.accelsim.command_list import description_of, is_kernel_file
 from des_sim.formats.accelsim.selection import select
 from des_sim.formats.document import FORMAT, Document
 from des_sim.formats.kernel_choice import read_choice
-from des_sim.formats.presets import Role, find
+from des_sim.formats.presets import Role
 from des_sim.inputs import schema
 from des_sim.inputs.errors import InputError, Location
-from des_sim.inputs.nodes import from_python
+from des_sim.inputs.paths import as_name
 from des_sim.workload.traces import KernelFile, KernelTrace
 
 _KEYS = ("format", "name", "description", "trace", "kernel_name", "launch_count")
@@ -25,20 +25,13 @@ def as_document(path: Path) -> Document:
         folder = whole.resolve().parent
         name = (folder.parent if folder.name == "traces" else folder).name
         description = description_of(path)
-    # A file's name need not be valid Unicode.
-    name = name.encode(errors="replace").decode()
-    content = {"name": name, "description": description, "trace": path.name}
-    return Document(schema.as_map(from_python(content, Location(str(path))), ""), path)
+    return Document.naming("trace", path, name=as_name(name), description=description)
 
 
 def read_workload(document: Document) -> KernelTrace:
     root = document.root
     schema.check_keys(root, _KEYS, "")
-    try:
-        path = find(str(document.path_at("trace")), Role.WORKLOAD)
-    except InputError as error:
-        error.cause = f"{error.location}: {error.cause}"
-        raise schema.placed(error, schema.required(root, "trace", ""), "trace") from None
+    path = document.source_at("trace", Role.WORKLOAD)
     choice = read_choice(root)
     commands = select(read_commands(path), choice)
     if not any(isinstance(command, KernelFile) for command in commands):

@@ -3,27 +3,17 @@
 import re
 from collections.abc import Callable, Collection
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from des_sim.inputs.errors import InputError, Location, quoted, shortened
-from des_sim.inputs.nodes import ScalarNode
-from des_sim.inputs.scalars import parse_bool, parse_float, parse_int
-from des_sim.inputs.schema import read_choice
-from des_sim.inputs.text import read_text
+from des_sim.inputs.ini import Setting, read_settings
+from des_sim.inputs.scalars import parse_choice, parse_float, parse_int, parse_switch
 
 T = TypeVar("T")
 
-_SECTION = re.compile(r"\[([^\]]*)\]")
-_SETTING = re.compile(r"(\w+)\s*[=:](.*)")
 # DRAMsim3 stops reading where a number ends, so its own files have remarks in brackets too.
 _COMMENT = re.compile(r"[;#]|//|\s\(")
 _OCTAL = re.compile(r"0+[1-9][0-9]+|0+[89]")
-
-
-class _Setting(NamedTuple):
-    key: str  # As it was written.
-    text: str
-    line: int
 
 
 class IniFile:
@@ -31,31 +21,19 @@ class IniFile:
 
     def __init__(self, path: Path) -> None:
         self.source = str(path)
-        self._sections: dict[str, dict[str, list[_Setting]]] = {}
+        self._sections: dict[str, dict[str, list[Setting]]] = {}
         self._asked: set[tuple[str, str]] = set()
-        section = ""
-        for line, whole in enumerate(read_text(path).split("\n"), start=1):
-            text = _COMMENT.split(whole, maxsplit=1)[0].strip()
-            if match := _SECTION.fullmatch(text):
-                section = match[1].strip().lower()
-                self._sections.setdefault(section, {})
-            elif match := _SETTING.fullmatch(text):
-                keys = self._sections.setdefault(section, {})
-                setting = _Setting(match[1], match[2].strip().strip("\"'"), line)
-                keys.setdefault(match[1].lower(), []).append(setting)
-            elif text.strip("= \t"):
-                raise InputError(
-                    f"expected [section] or key = value, found {quoted(text)}",
-                    fix="Complete the line, or start it with ; if it is a comment",
-                    location=Location(self.source, line),
-                )
+        for setting in read_settings(path, _COMMENT, "key = value"):
+            keys = self._sections.setdefault(setting.section, {})
+            if setting.key:
+                keys.setdefault(setting.key.lower(), []).append(setting)
 
     def has_section(self, section: str) -> bool:
         return section in self._sections
 
     def locate(self, section: str, key: str) -> Location:
         settings = self._sections.get(section, {}).get(key.lower())
-        return Location(self.source, settings[0].line if settings else None)
+        return settings[0].location if settings else Location(self.source)
 
     def error(self, section: str, key: str, cause: str, fix: str) -> InputError:
         return InputError(cause, field=key, fix=fix, location=self.locate(section, key))
@@ -71,33 +49,18 @@ class IniFile:
         return self.value(section, key, default, parse_float)
 
     def flag(self, section: str, key: str, *, default: bool) -> bool:
-        return self.value(
-            section, key, default, lambda text: text == "1" or (text != "0" and parse_bool(text))
-        )
+        return self.value(section, key, default, parse_switch)
 
     def choice(self, section: str, key: str, default: str, choices: Collection[str]) -> str:
-        def parse(text: str) -> str:
-            return read_choice(choices, ScalarNode(text, Location(self.source)), "")
-
-        return self.value(section, key, default, parse)
+        return self.value(section, key, default, lambda text: parse_choice(choices, text))
 
     def value(self, section: str, key: str, default: T, parse: Callable[[str], T]) -> T:
         self._asked.add((section, key.lower()))
         settings = self._sections.get(section, {}).get(key.lower(), [])
         given = [setting for setting in settings if setting.text]
         for other in given[1:]:
-            if other.text != given[0].text:
-                raise InputError(
-                    f"is already set to {quoted(given[0].text)} on line {given[0].line}",
-                    field=key,
-                    fix="Keep one of the two",
-                    location=Location(self.source, other.line),
-                )
-        try:
-            return parse(given[0].text) if given else default
-        except InputError as error:
-            error.field, error.location = key, Location(self.source, given[0].line)
-            raise
+            given[0].check_repeat(other)
+        return given[0].read(parse, key) if given else default
 
     def unasked(self) -> dict[str, list[str]]:
         """Return, by section, the keys that nothing has asked for."""

@@ -52,7 +52,7 @@ def _number(node: ScalarNode, path: str, buffers: Collection[str] = ()) -> int |
             continue
         return number
     cause = f"{quoted(node.text or '')} is no number, and no buffer has that name"
-    fix = suggestion(text, buffers) if buffers else ""
+    fix = suggestion(text, buffers) if buffers else "Write it like 4 or 0.5"
     raise InputError(cause, field=path, fix=fix, location=node.location)
 
 
@@ -86,8 +86,7 @@ def _of_type(name: str, node: Node, path: str) -> np.generic:
         raise schema.unexpected(node, join(path, name), "a number", _FIELD_FIX)
     dtype, number = ELEMENT_TYPES[name], _number(node, join(path, name))
     if not can_hold(dtype, number):
-        raise InputError(
-            f"{shortened(str(number))} is no {name}", field=path, location=node.location
-        )
+        cause, fix = f"{shortened(str(number))} is no {name}", "Use a type that can hold it"
+        raise InputError(cause, field=path, fix=fix, location=node.location)
     typed: np.generic = dtype.type(number if dtype.kind in "iu" else float(number))
     return typed

@@ -3,6 +3,8 @@
 import io
 import math
 import re
+import tokenize
+import warnings
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -11,8 +13,10 @@ import numpy as np
 import numpy.typing as npt
 
 from des_sim.inputs import schema
+from des_sim.inputs.byte_stream import ByteStream
 from des_sim.inputs.errors import InputError, quoted, shortened
 from des_sim.inputs.nodes import ListNode, MapNode, Node, ScalarNode, join
+from des_sim.inputs.paths import read_path
 from des_sim.workload.element_types import ELEMENT_TYPES, type_name
 from des_sim.workload.launches import MAX_BUFFERS_BYTES, Buffer
 
@@ -20,6 +24,11 @@ _NAME = re.compile(r"[^\W\d][\w-]{0,99}")  # It becomes a file's.
 _MAX_AXES = 32
 _PIECE_ELEMENTS = 1 << 20
 _BITS_OF_BF16 = np.dtype(np.uint16)
+# NumPy reads a file's header as a literal of Python.
+_BAD_HEADER = (
+    *(OSError, ValueError, TypeError, LookupError, OverflowError),
+    *(SyntaxError, RecursionError, MemoryError, tokenize.TokenError),
+)
 
 
 def read_buffers(node: MapNode, folder: Path) -> dict[str, Buffer]:
@@ -35,7 +44,7 @@ def read_buffers(node: MapNode, folder: Path) -> dict[str, Buffer]:
         total_bytes += buffers[name].size_bytes
         if total_bytes > MAX_BUFFERS_BYTES:
             cause = f"takes the buffers past their limit of {MAX_BUFFERS_BYTES >> 30} GiB"
-            raise InputError(cause, field=path, location=entry.location)
+            raise InputError(cause, field=path, fix="Use smaller ones", location=entry.location)
     return buffers
 
 
@@ -66,8 +75,8 @@ def _buffer(node: MapNode, path: str, folder: Path) -> Buffer:
     schema.check_keys(node, ("file", "shape", "dtype", "random"), path)
     seed: int | None = schema.read_key(int, node, "random", path, None)
     if seed is not None and (node.get("file") or seed < 0):
-        error = InputError("is a seed of 0 or more, for a buffer with no file", field="random")
-        raise schema.placed(error, node, path)
+        cause, fix = "is a seed of 0 or more, for a buffer with no file", "Change or remove it"
+        raise schema.placed(InputError(cause, field="random", fix=fix), node, path)
     if not node.get("file"):
         schema.required(node, "shape", path)
         schema.required(node, "dtype", path)
@@ -79,7 +88,7 @@ def _buffer(node: MapNode, path: str, folder: Path) -> Buffer:
         assert shape is not None
         assert dtype is not None
         return Buffer(shape=shape, dtype=dtype, seed=seed)
-    file = folder / Path(schema.read_key(str, node, "file", path, "")).expanduser()
+    file = read_path(node.entries["file"], join(path, "file"), folder)
     try:
         return _from_file(file, shape, dtype)
     except InputError as error:
@@ -101,7 +110,8 @@ def _from_file(file: Path, shape: tuple[int, ...] | None, dtype: np.dtype[Any] |
         content = content.view(ELEMENT_TYPES["bf16"])
     own = content.dtype.newbyteorder("=")
     if not type_name(own):
-        raise InputError(f"{name} holds {own}, which no kernel can take", field="file")
+        cause = f"{name} holds {shortened(str(own))}, which no kernel can take"
+        raise InputError(cause, field="file", fix="Convert the array before saving it")
     if (
         dtype is not None
         and dtype != own
@@ -123,10 +133,17 @@ def _from_file(file: Path, shape: tuple[int, ...] | None, dtype: np.dtype[Any] |
 def _load(file: Path) -> npt.NDArray[Any]:
     """It is mapped, so a file past the limit is refused without being read."""
     try:
-        content: npt.NDArray[Any] = np.lib.format.open_memmap(file, "r")
-    except OSError as error:
-        raise InputError(f"cannot read {file}: {error.strerror}", field="file") from None
-    except (ValueError, SyntaxError, TypeError, OverflowError) as error:
-        cause = f"{quoted(file.name)} is not a whole .npy file of numbers ({error})"
+        with ByteStream(file) as stream:  # It names a file of another kind.
+            is_compressed = stream.compressed
+    except InputError as error:
+        raise InputError(
+            f"{quoted(file.name)} {error.cause}", field="file", fix=error.fix
+        ) from None
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            content: npt.NDArray[Any] = np.lib.format.open_memmap(file, "r")
+    except _BAD_HEADER as error:
+        reason = "it is compressed" if is_compressed else shortened(str(error))
+        cause = f"{quoted(file.name)} is not a whole .npy file of numbers ({reason})"
         raise InputError(cause, field="file", fix="Save it with numpy.save") from None
     return content

@@ -11,7 +11,8 @@ from des_sim.formats.launches.arguments import read_argument, write_argument
 from des_sim.formats.launches.buffers import read_buffers, write_buffer
 from des_sim.inputs import schema
 from des_sim.inputs.errors import InputError
-from des_sim.inputs.nodes import ListNode, MapNode, Node, join, locate
+from des_sim.inputs.nodes import ListNode, MapNode, Node, join
+from des_sim.inputs.paths import read_path
 from des_sim.workload.launches import (
     DEFAULT_TIME_LIMIT_S,
     GPU_SUFFIXES,
@@ -34,9 +35,7 @@ _MACRO = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 def read_workload(document: Document) -> Launches:
     root = document.root
     schema.check_keys(root, _KEYS, "")
-    folder, source = document.path.parent if document.path else Path(), document.path_at("source")
-    if not source.is_file():
-        raise InputError(f"{source} is no file", field="source", location=locate(root, "source"))
+    folder, source = document.folder, document.path_at("source")
     is_for_gpu = source.suffix.lower() in GPU_SUFFIXES
     if is_for_gpu:
         _refuse(root, "", ["time_limit"], "is for an Ascend NPU", "Use instruction_limit")
@@ -112,12 +111,8 @@ def _items(node: Node | None) -> list[Node]:
 
 
 def _include(root: MapNode, folder: Path) -> tuple[Path, ...]:
-    folders = []
-    for node in _items(root.get("include")):
-        folders.append(folder / Path(schema.read(str, node, "include")).expanduser())
-        if not folders[-1].is_dir():
-            raise InputError(f"{folders[-1]} is no folder", field="include", location=node.location)
-    return tuple(folders)
+    nodes = _items(root.get("include"))
+    return tuple(read_path(node, "include", folder, is_folder=True) for node in nodes)
 
 
 def _defines(root: MapNode) -> dict[str, str]:

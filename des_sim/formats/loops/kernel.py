@@ -12,6 +12,7 @@ from des_sim.formats.loops.headers import read_header
 from des_sim.formats.loops.preprocessor import preprocess
 from des_sim.formats.loops.syntax import Sizes, parse, source_of
 from des_sim.inputs.errors import InputError, Location
+from des_sim.inputs.paths import as_name
 from des_sim.inputs.text import read_text
 from des_sim.workload.loops import (
     MAX_LOOPS,
@@ -38,7 +39,7 @@ _WHOLE |= dict.fromkeys(("int32_t", "uint32_t"), 4)
 def read_kernel(path: Path, fixed: Mapping[str, int] | None = None) -> LoopKernel:
     """`fixed` has the constants that have one value, which a loop's step may use."""
     # A file's name need not be valid Unicode.
-    name = path.stem.encode(errors="replace").decode()
+    name = as_name(path.stem)
     return parse_kernel(read_text(path, MAX_FILE_BYTES), name, str(path), fixed)
 
 

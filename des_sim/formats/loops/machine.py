@@ -2,6 +2,7 @@
 
 import math
 import re
+import textwrap
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,9 @@ from des_sim.formats.document import Document
 from des_sim.inputs import schema
 from des_sim.inputs.errors import InputError, quoted
 from des_sim.inputs.nodes import ListNode, MapNode, Node, ScalarNode, from_python, join
+from des_sim.inputs.scalars import DECIMAL, parse_float
 from des_sim.inputs.text import read_text
+from des_sim.inputs.typography import with_plain_spaces
 from des_sim.inputs.yaml_tree import parse_yaml
 
 # Parts that describe compilers and the host. Their YAML tags are PyYAML's own.
@@ -18,8 +21,8 @@ _UNUSED_PARTS = re.compile(
     r"(?:\n(?:[ \t#-].*)?$)*",
     re.MULTILINE,
 )
-_RATE = re.compile(r"(\d+\.?\d*(?:e[-+]?\d+)?) *([kMGT]?)B */ *(s|cy)")
-_PREFIXES = {"": 1, "k": 1e3, "M": 1e6, "G": 1e9, "T": 1e12}
+_RATE = re.compile(rf"(?!-)({DECIMAL}) *([kKMGT]?)B */ *(s|cy)")
+_PREFIXES = {"": 1, "k": 1e3, "K": 1e3, "M": 1e6, "G": 1e9, "T": 1e12}
 _POLICIES = {"RR": "random"}
 _AS_MEASURED = "full socket memory bandwidth"
 _LINK_FIX = "Write it like upstream throughput: [32 B/cy, half-duplex]"
@@ -31,7 +34,8 @@ _ASSUMED_DRAM = (
 
 
 def read_machine(path: Path) -> Document:
-    text = _UNUSED_PARTS.sub(lambda part: "\n" * part[0].count("\n"), read_text(path))
+    text = textwrap.dedent(with_plain_spaces(read_text(path)))
+    text = _UNUSED_PARTS.sub(lambda part: "\n" * part[0].count("\n"), text)
     root = _Entry(parse_yaml(text, str(path)), "")
     *caches, memory = _levels(root)
     cores = root.get("cores per NUMA domain") or root["cores per socket"]
@@ -108,9 +112,9 @@ class _Entry:
             raise self.error(
                 f"expected bytes per {per}, such as 32 B/{per}, found {quoted(self.text)}"
             )
-        return float(found[1]) * _PREFIXES[found[2]]
+        return parse_float(found[1]) * _PREFIXES[found[2]]
 
-    def error(self, cause: str, fix: str = "") -> InputError:
+    def error(self, cause: str, fix: str = "Correct it") -> InputError:
         return InputError(cause, field=self.path, fix=fix, location=self.node.location)
 
 

@@ -7,6 +7,7 @@ from pycparser import c_ast
 
 from des_sim.formats.loops.syntax import Sizes, parse
 from des_sim.inputs.errors import InputError, Location, quoted
+from des_sim.inputs.typography import with_plain_spaces
 
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?(\*/|\Z)", re.DOTALL)
 _DIRECTIVE = re.compile(r"\s*#\s*(\w*)\s*(.*)")
@@ -40,7 +41,8 @@ def preprocess(text: str, file: str) -> Preprocessed:
 
     macros: dict[str, _Macro] = {}
     numbers: dict[str, int] = {}
-    plain = _COMMENT.sub(blank, text.replace("\N{NO-BREAK SPACE}", " "))
+    text = with_plain_spaces(text)
+    plain = _COMMENT.sub(blank, text)
     lines = _joined(_DEFAULT.sub(r"\2", plain).split("\n"))
     for number, line in enumerate(lines):
         location, directive = Location(file, number + 1), _DIRECTIVE.fullmatch(line)
@@ -89,12 +91,13 @@ def _expanded(line: str, macros: dict[str, _Macro], location: Location) -> str:
             arguments, end = _arguments(line, end)
             if len(arguments) != max(len(macro.parameters), 1):
                 cause = f"{name[0]} needs {len(macro.parameters)} arguments, on one line"
-                raise InputError(cause, location=location)
+                raise InputError(cause, fix="Match its #define", location=location)
             body = _substituted(body, dict(zip(macro.parameters, arguments, strict=False)))
         line, position = f"{line[: name.start()]} {body} {line[end:]}", name.start()
         expansions += 1
         if expansions > _MOST_EXPANSIONS or len(line) > _LONGEST_EXPANSION:
-            raise InputError(f"{name[0]} expands without end", location=location)
+            fix = "Take the macro out of its own definition"
+            raise InputError(f"{name[0]} expands without end", fix=fix, location=location)
     return line
 
 

@@ -13,6 +13,7 @@ _TYPES = "typedef long size_t, ptrdiff_t, int64_t, uint64_t; typedef int int32_t
 _PARSE_ERROR = re.compile(r"[^:]*:(\d+)(?::\d+)?: *(.*)", re.DOTALL)
 _FUNCTION = re.compile(r"^[ \t]*(?:\w+[ \t*]+)+\w+[ \t]*\([^;{}]*\)\s*\{", re.MULTILINE)
 _HIGHEST_DEGREE = 12
+_SEE_DIALECT = "docs/loops.md says what a kernel may hold"
 
 
 def parse(text: str, file: str) -> list[Any]:
@@ -32,7 +33,7 @@ def parse(text: str, file: str) -> list[Any]:
         raise InputError(cause, fix=fix, location=Location(file, line)) from None
     kernel = next(each for each in unit.ext if isinstance(each, c_ast.FuncDef))
     if kernel is not unit.ext[-1]:
-        raise InputError("a } closes nothing", location=Location(file, last_line))
+        raise InputError("a } closes nothing", fix="Remove it", location=Location(file, last_line))
     return list(kernel.body.block_items or [])
 
 
@@ -63,7 +64,7 @@ class Sizes:
         self._line = node.coord.line if node is not None and node.coord else self._line
         return self._line
 
-    def error(self, node: Any, cause: str, fix: str = "") -> InputError:
+    def error(self, node: Any, cause: str, fix: str = _SEE_DIALECT) -> InputError:
         return InputError(cause, fix=fix, location=Location(self.file, self.line_of(node)))
 
     def read(self, node: Any) -> Expr:

@@ -6,9 +6,9 @@ from typing import Any
 
 from des_sim.formats.document import FORMAT, Document
 from des_sim.inputs import schema
-from des_sim.inputs.errors import InputError, Location, quoted
+from des_sim.inputs.errors import InputError, quoted
 from des_sim.inputs.line_chunks import first_lines
-from des_sim.inputs.nodes import MapNode, Node, ScalarNode, join, locate
+from des_sim.inputs.nodes import Node, join, locate
 from des_sim.inputs.text import read_text
 from des_sim.workload.loops import LoopWorkload
 
@@ -19,12 +19,9 @@ _MOST_DESCRIPTION_BYTES = 1024
 
 def as_document(path: Path) -> Document:
     """A comment on its first line describes it."""
-    location = Location(str(path))
-    # The dot keeps a name that starts with ~ from being taken for a home folder.
-    entries: dict[str, Node] = {"loop": ScalarNode(f"./{path.name}", location)}
-    if comment := _OPENING_COMMENT.match(first_lines(path, _MOST_DESCRIPTION_BYTES)):
-        entries["description"] = ScalarNode(comment[1].strip().removesuffix("."), location)
-    return Document(MapNode(entries, location), path)
+    comment = _OPENING_COMMENT.match(first_lines(path, _MOST_DESCRIPTION_BYTES))
+    description = comment[1].strip().removesuffix(".") if comment else ""
+    return Document.naming("loop", path, description=description)
 
 
 def read_workload(document: Document) -> LoopWorkload:
@@ -75,7 +72,7 @@ def _source(document: Document) -> tuple[str, str]:
         raise InputError(cause, field="code", fix=fix, location=locate(root, "code"))
     if len(code) > MAX_FILE_BYTES:
         cause = f"is longer than the limit of {MAX_FILE_BYTES:,} characters"
-        raise InputError(cause, field="code", location=node.location)
+        raise InputError(cause, field="code", fix="Keep only the loop nest", location=node.location)
     return code, f"the code in {node.location.source}"
 
 

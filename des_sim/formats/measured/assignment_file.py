@@ -9,8 +9,9 @@ from des_sim.formats.result_files import csv_text, safe_text
 from des_sim.inputs import schema
 from des_sim.inputs.errors import InputError, Location, quoted, suggestion
 from des_sim.inputs.nodes import ScalarNode
-from des_sim.inputs.table import Record, parse_table, separator_of
+from des_sim.inputs.table import Record, check_width, parse_table, separator_of, tidied
 from des_sim.inputs.text import read_text
+from des_sim.inputs.typography import with_plain_spaces
 from des_sim.results.comparison import ComparedLayer
 from des_sim.results.profile import Profile
 from des_sim.system.profiled.assignment import Correction
@@ -20,6 +21,7 @@ _HEADER = re.compile(r"^(?=.*\blayers?\b)(?=.*\bkernels?\b).*[,;\t|].*", re.I | 
 _COLUMN_OF_NAME = {"layer": "layer", "layers": "layer", "kernel": "kernels", "kernels": "kernels"}
 _COLUMN_OF_NAME["dtype"] = "dtype"
 _ID = re.compile(r"([0-9]{1,9})(?:\.0{1,2})?")
+_ZERO_FRACTION = re.compile(r"(?<=[0-9]),00$")  # Not a list that ends in kernel 0.
 _NO_KERNEL = ("", "-", "none", "n/a")
 _MOST_SUGGESTED = 10
 
@@ -42,7 +44,8 @@ def read_corrections(path: Path, workload: Workload, profile: Profile) -> list[C
     records, columns = _table(path)
     labels = _labels(layer.name for layer in workload.layers)
     exact = {label: index for index, label in enumerate(labels)}
-    layers = {safe_text(label).strip(): index for label, index in exact.items()} | exact
+    saved = {with_plain_spaces(safe_text(label)).strip(): index for label, index in exact.items()}
+    layers = saved | exact
     places = {kernel.id: place for place, kernel in enumerate(profile.kernels)}
     line_of_place: dict[int, int | None] = {}
     corrections = []
@@ -75,7 +78,7 @@ def _labels(names: Iterable[str]) -> list[str]:
 
 def _table(path: Path) -> tuple[list[Record], dict[str, int]]:
     """Return the rows under the header, and the place of each known column."""
-    text = read_text(path)
+    text = tidied(read_text(path))
     for line in _HEADER.findall(text)[:_MOST_SUGGESTED]:
         records = parse_table(text, str(path), separator_of(line))
         for number, header in enumerate(records):
@@ -88,12 +91,12 @@ def _table(path: Path) -> tuple[list[Record], dict[str, int]]:
 
 
 def _body(records: Sequence[Record], header: Record) -> list[Record]:
-    comments = [each for each in records if len(each.cells) == 1 and each.cell(0).startswith("# ")]
-    body = [each for each in records if each.cells != header.cells and each not in comments]
+    def is_comment(record: Record) -> bool:
+        return len(record.cells) == 1 and record.cell(0).startswith("# ")
+
+    body = [each for each in records if each.cells != header.cells and not is_comment(each)]
     for record in body:
-        if len(record.cells) > len(header.cells):
-            cause = f"has {len(record.cells)} cells, and the header has {len(header.cells)}"
-            raise InputError(cause, fix="Join kernels with +, as in 7+8", location=record.location)
+        check_width(record, header, "Join kernels with +, as in 7+8")
     return body
 
 
@@ -108,7 +111,7 @@ def _layer(label: str, layers: Mapping[str, int], location: Location) -> int:
 
 
 def _run(text: str, places: Mapping[int, int], location: Location) -> tuple[int, ...]:
-    run = []
+    run, text = [], _ZERO_FRACTION.sub("", text)
     for part in [] if text.lower() in _NO_KERNEL else re.split(r"[\s+,;]+", text.strip("+,;")):
         digits = _ID.fullmatch(part)
         if not digits or int(digits[1]) not in places:

@@ -8,6 +8,7 @@ from des_sim.formats.measured.ncu_lines import is_export
 from des_sim.formats.measured.table import MeasuredTable, read_measured_table
 from des_sim.formats.workloads import AnyWorkload
 from des_sim.inputs.errors import InputError, Location, quoted
+from des_sim.inputs.table import tidied
 from des_sim.inputs.text import read_text
 from des_sim.results.profile import Profile
 from des_sim.system.architecture import Architecture
@@ -18,10 +19,10 @@ MAX_EXPORT_BYTES = 256 * 2**20
 
 
 def read_measurements(path: Path) -> MeasuredTable | Profile:
-    if path.suffix in (".ncu-rep", ".nsight-cuprof-report"):
+    if path.suffix.lower() in (".ncu-rep", ".nsight-cuprof-report"):
         fix = "Export it with: ncu --import FILE --csv --page raw"
         raise InputError("is Nsight Compute's binary report", fix=fix, location=Location(str(path)))
-    text = read_text(path, MAX_EXPORT_BYTES)
+    text = tidied(read_text(path, MAX_EXPORT_BYTES))
     return read_profile(text, path) if is_export(text) else read_measured_table(text, path)
 
 

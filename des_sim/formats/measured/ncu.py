@@ -10,6 +10,7 @@ from des_sim.formats.measured.ncu_lines import Reading, Row, messages, read_rows
 from des_sim.formats.measured.ncu_units import base_unit, in_base_unit
 from des_sim.inputs.errors import InputError, Location, quoted, shortened
 from des_sim.inputs.local_numbers import has_decimal_commas, parse_local
+from des_sim.inputs.paths import as_name
 from des_sim.results.profile import Profile, ProfiledKernel, some_of
 
 MAX_KERNELS = 100_000
@@ -46,7 +47,7 @@ def read_profile(text: str, path: Path) -> Profile:
     kernels = tuple(values.kernel(launch) for launch in launches)
     errors = messages(text, "ERROR")
     profile = Profile(
-        name=path.stem.encode(errors="replace").decode(),
+        name=as_name(path.stem),
         location=location,
         kernels=kernels,
         units=values.units,

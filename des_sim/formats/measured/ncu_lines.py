@@ -10,10 +10,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from des_sim.inputs.errors import InputError, Location
-from des_sim.inputs.table import separator_of, without_invisibles
+from des_sim.inputs.table import separator_of
 
 _NAME_COLUMNS = ("kernel name", "demangled name", "function name")
-_NAME_COLUMN = re.compile(r"(?:kernel|demangled|function)[ _\u00a0]*name", re.IGNORECASE)
+_NAME_COLUMN = re.compile(r"(?:kernel|demangled|function)[ _]*name", re.IGNORECASE)
 _MESSAGE = re.compile(r"^\W{0,3}==(PROF|WARNING|ERROR)==(.*)", re.MULTILINE)
 _ID = re.compile(r"([0-9]{1,9}|[0-9]{1,3}(?:[,. '][0-9]{3}){1,2})(?:[.,]0{1,2})?")
 _BRACKETED_UNIT = re.compile(r"(.*\S)\s*\[([^\[\]]*)\]")
@@ -71,7 +71,7 @@ def is_export(text: str) -> bool:
     if not (found := _NAME_COLUMN.search(text)):
         return False
     start = text.rfind("\n", 0, found.start()) + 1
-    line = without_invisibles(text[start:].partition("\n")[0])
+    line = text[start:].partition("\n")[0]
     return _header(line, Location("")) is not None
 
 
@@ -81,7 +81,7 @@ def read_rows(text: str, source: str) -> Iterator[tuple[Row, list[Reading]]]:
     wide: list[tuple[int, str, str]] = []  # The place, name and unit of each metric.
     units: list[str] = []
     wants_units = False
-    for number, line in enumerate(without_invisibles(text).split("\n"), 1):
+    for number, line in enumerate(text.split("\n"), 1):
         if _NAME_COLUMN.search(line) and (found := _header(line, Location(source, number))):
             header, wants_units = _checked(found), not found.is_long
             wide, units = _wide_metrics(header, []), []
@@ -168,7 +168,7 @@ def _wide_metrics(header: Header, units: list[str]) -> list[tuple[int, str, str]
             bracketed.groups() if bracketed else (name, "".join(units[place : place + 1]))
         )
         if _plain(metric) not in _LAUNCH_COLUMNS and (":" not in metric or "__" in metric):
-            metrics.append((place, metric, unit))
+            metrics.append((place, metric.lower() if metric.isupper() else metric, unit))
     return metrics
 
 

@@ -10,9 +10,10 @@ import attrs
 from des_sim.formats.measured.benchmarks import as_run, rotates_input
 from des_sim.inputs import limits, schema
 from des_sim.inputs.errors import InputError, Location, quoted
-from des_sim.inputs.local_numbers import has_decimal_commas, parse_local
+from des_sim.inputs.local_numbers import has_decimal_commas, parse_local, refuse_rounded
 from des_sim.inputs.nodes import ScalarNode
-from des_sim.inputs.table import Record, parse_table, too_many_rows
+from des_sim.inputs.paths import as_name
+from des_sim.inputs.table import Record, check_width, parse_table, too_many_rows
 from des_sim.workload.layers import DType
 from des_sim.workload.ops import Activation, Arithmetic, Conv, Elementwise, Gemm, Op, op_name
 
@@ -84,7 +85,7 @@ def read_measured_table(text: str, path: Path) -> MeasuredTable:
 
     rows, skipped = [], []
     for record in body:
-        _check_width(record, header)
+        check_width(record, header, "Put quotes round a cell that holds a comma")
         cells = _Cells(record, columns, decimal_commas)
         if cells.text(unit).lower() in _NO_VALUE:
             skipped.append(record.location)
@@ -99,7 +100,7 @@ def read_measured_table(text: str, path: Path) -> MeasuredTable:
     if unit in _US_PER_UNIT and "time_kind" not in columns:
         warnings.append(f"{path} has no time_kind, so {TimeKind.DEVICE_EVENTS.value} is assumed")
     return MeasuredTable(
-        name=path.stem.encode(errors="replace").decode(),
+        name=as_name(path.stem),
         rows=tuple(rows),
         in_cycles=unit in _CYCLE_COLUMNS,
         warnings=tuple(warnings),
@@ -147,15 +148,6 @@ def _column_name(cell: str) -> str:
     return re.sub(r"[\W_]+", "_", plain).strip("_")
 
 
-def _check_width(record: Record, header: Record) -> None:
-    if len(record.cells) > len(header.cells):
-        raise InputError(
-            f"has {len(record.cells)} cells, and the header has {len(header.cells)}",
-            fix="Put quotes round a cell that holds a comma",
-            location=record.location,
-        )
-
-
 @attrs.frozen
 class _Cells:
     """A row's cells, by the names of their columns."""
@@ -185,6 +177,10 @@ class _Cells:
         if default is not None and not self.text(column):
             return default
         number = self.number(column)
+        try:
+            refuse_rounded(self.text(column))
+        except InputError as error:
+            raise self.error(column, error.cause, error.fix) from None
         if number < least or number != int(number):
             cause = f"{quoted(self.text(column))} is no size"
             raise self.error(column, cause, f"Use a whole number of at least {least}")

@@ -10,8 +10,9 @@ import onnx
 import onnx.inliner
 from google.protobuf.message import DecodeError
 
+from des_sim.inputs.byte_stream import unreadable
 from des_sim.inputs.errors import InputError
-from des_sim.inputs.text import unreadable
+from des_sim.inputs.other_kinds import START_BYTES, refuse_other_kinds
 
 # Shapes, axes and scales are far smaller than this, and most weights are larger.
 _MAX_KEPT_BYTES = 2**14
@@ -66,8 +67,7 @@ def subgraphs(node: onnx.NodeProto) -> Iterator[onnx.GraphProto]:
 def _without_weights(path: Path) -> bytes:
     try:
         with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-            if data[:32].startswith(b"version https://git-lfs"):
-                raise InputError("is a Git LFS pointer, not the model", fix="Run git lfs pull")
+            refuse_other_kinds(data[:START_BYTES], str(path))
             return _thinned(data, 0, len(data), onnx.ModelProto.DESCRIPTOR)
     except OSError as error:
         raise unreadable(path, error) from None

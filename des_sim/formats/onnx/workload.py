@@ -7,16 +7,13 @@ from des_sim.formats.document import Document
 from des_sim.formats.onnx.dimensions import Dimensions
 from des_sim.inputs import schema
 from des_sim.inputs.errors import InputError, Location
-from des_sim.inputs.nodes import MapNode, ScalarNode
 from des_sim.workload.layers import DType, Workload
 
 _KEYS = ("format", "name", "description", "onnx", "dims", "batch", "dtype")
 
 
 def as_document(path: Path) -> Document:
-    location = Location(str(path))
-    # The dot keeps a name that starts with ~ from being taken for a home folder.
-    return Document(MapNode({"onnx": ScalarNode(f"./{path.name}", location)}, location), path)
+    return Document.naming("onnx", path)
 
 
 def read_workload(document: Document) -> Workload:

@@ -1,6 +1,7 @@
 """Reads a SCALE-Sim topology: a table of convolutions, or of GEMMs."""
 
 import collections
+import contextlib
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,7 +11,6 @@ from des_sim.formats.scalesim.columns import Columns, find_columns, meanings, na
 from des_sim.formats.scalesim.contents import Row, Topology
 from des_sim.inputs import limits
 from des_sim.inputs.errors import InputError, Location, quoted
-from des_sim.inputs.scalars import parse_int
 from des_sim.inputs.table import Record, hides_a_row, is_number, read_table, too_many_rows
 from des_sim.workload.ops import DENSE, MAX_SPARSITY_BLOCK
 from des_sim.workload.sizes import MAX_DIMENSION
@@ -39,6 +39,8 @@ def read_topology_with_warnings(path: Path, gemm: bool | None = None) -> Topolog
             notes.add("read as a layer, where SCALE-Sim would skip it as the header", body[0])
         elif columns.reordered:
             notes.add("columns are read by these names, where SCALE-Sim goes by position", header)
+        if _ends_in_totals(body, columns):
+            notes.add("skipped as a row of totals, where SCALE-Sim would run it", body.pop())
         for record in body:
             if len(rows) == limits.MAX_ENTRIES:
                 raise too_many_rows(record.location)
@@ -87,6 +89,19 @@ def _sections(records: list[Record], notes: _Notes) -> list[tuple[Record | None,
         else:
             sections[-1][1].append(record)
     return [section for section in sections if section[1]]
+
+
+def _ends_in_totals(body: Sequence[Record], columns: Columns) -> bool:
+    """Whether the last row is called a total, and has the sums of the sizes above it."""
+    *above, last = body
+    if not _TOTAL.fullmatch(last.cell(columns.index.get(column.NAME, 0))):
+        return False
+    with contextlib.suppress(InputError):
+        return all(
+            sum(row.size(row.cell(at), "") for row in above) == last.size(last.cell(at), "")
+            for at in (columns.index[size] for size in columns.sizes)
+        )
+    return False
 
 
 def _first_header(records: Sequence[Record]) -> int | None:
@@ -164,11 +179,11 @@ class _RowReader:
             fix = f"Check the row's separators. It needs {wanted}"
             raise self._error(name, f"is missing in {quoted(','.join(self._record.cells))}", fix)
         try:
-            size = parse_int(text)
+            size = self._record.size(text, name)
         except InputError as error:
             if _SYMBOL.fullmatch(text):
                 error.fix = "If this is a template, replace its letters with numbers"
-            raise self._error(name, error.cause, error.fix) from None
+            raise
         if not 1 <= size <= MAX_DIMENSION:
             fix = f"Use a value from 1 to {MAX_DIMENSION:,}"
             raise self._error(name, f"{size:,} is out of range", fix)

@@ -6,7 +6,7 @@ import attrs
 
 from des_sim.formats.document import open_document
 from des_sim.formats.overrides import change_at
-from des_sim.formats.presets import Role, find
+from des_sim.formats.presets import Role, find, read_source
 from des_sim.formats.sweep.axes import Axis, linked, settings_of
 from des_sim.formats.sweep.workloads import ListedWorkload
 from des_sim.formats.workload_choices import CHOICE_KEYS
@@ -67,12 +67,7 @@ def _workload(node: Node, field: str, sweep_file: Path) -> ListedWorkload:
 
 
 def _source(node: Node, field: str, role: Role, sweep_file: Path) -> str:
-    name = schema.read(str, node, field)
-    try:
-        return str(find(name, role, sweep_file.parent))
-    except InputError as error:
-        error.cause = f"{error.location}: {error.cause}"
-        raise schema.placed(error, node, field) from None
+    return str(read_source(node, field, role, sweep_file.parent))
 
 
 def _axes(node: Node) -> tuple[Axis, ...]:

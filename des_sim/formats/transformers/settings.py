@@ -53,7 +53,7 @@ class Settings:
         node = self.root.get(key)
         return _ACTIVATIONS[schema.read_choice(_ACTIVATIONS, node, key)] if node else default
 
-    def error(self, key: str, cause: str, fix: str = "") -> InputError:
+    def error(self, key: str, cause: str, fix: str = "Check the model's sizes") -> InputError:
         return InputError(cause, field=key, fix=fix, location=locate(self.root, key))
 
     def _size(self, node: Node, key: str, least: int) -> int:

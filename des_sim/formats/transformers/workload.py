@@ -9,6 +9,7 @@ from des_sim.formats.workload_choices import UnwantedChoice
 from des_sim.inputs import schema
 from des_sim.inputs.errors import InputError
 from des_sim.inputs.nodes import MapNode, locate
+from des_sim.inputs.paths import as_name
 from des_sim.inputs.yaml_tree import read_yaml
 from des_sim.workload.layers import DType, Workload
 from des_sim.workload.transformer import Head, Transformer
@@ -56,7 +57,7 @@ def _name(document: Document) -> str:
         # A download lies in models--OWNER--NAME/snapshots/HASH.
         folders = path.absolute().parts[:-1]
         name = folders[-3] if folders[-2:-1] == ("snapshots",) else folders[-1]
-        return name.rpartition("--")[2].encode(errors="replace").decode() or "config"
+        return as_name(name.rpartition("--")[2]) or "config"
     return document.name("transformer")
 
 
