@@ -101,7 +101,7 @@ class Benchmarks:
             for kernel, rates in by_kernel.items():
                 if kernel not in self.kernels or min(rates, default=0) <= 0:
                     cause = "needs an entry under kernels, and bandwidths above 0"
-                    raise InputError(cause, field=f"gb_s.{level}.{kernel}")
+                    raise InputError(cause, field=f"gb_s.{level}.{kernel}", fix="Correct it")
 
 
 @attrs.frozen(kw_only=True)
