@@ -30,7 +30,8 @@ def test_vectors_go_through_each_space(space, generic):
     values = RANDOM.integers(0, 2**31, (64, 4), np.int32)
     out, explicit = np.zeros_like(values), "" if generic else f".{space}"
     body = f""".{space} .align 16 .b8 v[1024]; mov.u64 %rd2, v; mul.wide.u32 %rd1, %t, 16;
-        {f"cvta.{space}.u64 %rd2, %rd2;" * generic} {"add.u64 %rd2, %rd2, %rd1;" * (space == "shared")}
+        {f"cvta.{space}.u64 %rd2, %rd2;" * generic}
+        {"add.u64 %rd2, %rd2, %rd1;" * (space == "shared")}
         add.u64 %rd3, %a0, %rd1; ld.global.nc.v4.b32 {{%r3, %r4, %r5, %r6}}, [%rd3];
         st{explicit}.v4.b32 [%rd2], {{%r6, %r5, %r4, 9}}; bar.sync 0;
         ld{explicit}.v2.b64 {{%rd4, %rd5}}, [%rd2];
@@ -62,7 +63,10 @@ def test_constants_and_dynamic_shared_memory():
 @pytest.mark.parametrize(
     ("statement", "said"),
     [
-        ("ld.global.u32 %r3, [%at0+4];", r"thread \(31, 0, 0\) of block \(1, 0, 0\) reads 4.*256 of"),
+        (
+            "ld.global.u32 %r3, [%at0+4];",
+            r"thread \(31, 0, 0\) of block \(1, 0, 0\) reads 4.*256 of",
+        ),
         ("st.u32 [%at0+-4], 1;", r"thread \(0, 0, 0\).* writes 4.*out of bounds.*byte -4 of"),
         ("ld.global.v2.u32 {%r3, %r4}, [%at0];", r"thread \(1, 0, 0\).*misaligned"),
         ("atom.global.add.u32 %r3, [%a0+2], 1;", "updates 4.*misaligned"),
@@ -172,7 +176,7 @@ def test_four_lanes_hold_each_row_of_a_matrix(load):
 
 
 def test_a_matrix_needs_the_whole_warp():
-    with pytest.raises(MachineFault, match=r"thread \(16, 0, 0\).*all 32 lanes"):
+    with pytest.raises(MachineFault, match=r"only 16 threads.*all 32 lanes"):
         run("ldmatrix.sync.aligned.m8n8.x1.shared.b16 {%r3}, [s];", block=16, declarations=SHARED)
 
 

@@ -4,11 +4,11 @@ import random
 from pathlib import Path
 
 import pytest
-from des_sim.engines.gpu.ptx.linking.link import link
 
 from des_sim.engines.gpu.isa import GENERAL_REGISTERS, MAX_WAITS
 from des_sim.engines.gpu.ptx.assembling.assemble import assemble
 from des_sim.engines.gpu.ptx.assembling.entries import MOST_ENTRIES
+from des_sim.engines.gpu.ptx.linking.link import link
 from des_sim.engines.gpu.ptx.reading.module import read_module
 from des_sim.engines.gpu.ptx.syntax import Address, Integer
 from des_sim.engines.gpu.streams.decode import is_known

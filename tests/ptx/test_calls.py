@@ -68,7 +68,9 @@ def test_recursion_keeps_registers_and_local_memory_for_each_call():
         sub.u32 %r3, %r1, 1; {calling("product", "%r3", "%r4")}
         mov.u64 %rd1, own; ld.local.u32 %r5, [%rd1+4]; selp.u32 %r5, %r5, %r1, %p2;
         mul.lo.u32 %r2, %r4, %r5; end:"""
-    found = outputs(f"rem.u32 %r3, %t, 11; {calling('product', '%r3')} {STORE}", function("product", body))
+    found = outputs(
+        f"rem.u32 %r3, %t, 11; {calling('product', '%r3')} {STORE}", function("product", body)
+    )
     assert found == [math.factorial(thread % 11) for thread in range(32)]
 
 
@@ -103,8 +105,9 @@ def test_each_lane_calls_through_its_own_pointer():
 
 def test_a_callee_leaves_its_callers_locals_alone():
     inner = function("inner", ".local .b32 a; st.local.u32 [a], 100; ld.local.u32 %r2, [a];")
-    body = f""".local .b32 a; st.local.u32 [a], %t; alloca.u64 %rd1, 4, 8; st.local.u32 [%rd1], 1000;
-        {calling("inner")} ld.local.u32 %r3, [a]; ld.local.u32 %r4, [%rd1];
+    body = f""".local .b32 a; st.local.u32 [a], %t; alloca.u64 %rd1, 4, 8;
+        st.local.u32 [%rd1], 1000; {calling("inner")}
+        ld.local.u32 %r3, [a]; ld.local.u32 %r4, [%rd1];
         add.u32 %r5, %r5, %r3; add.u32 %r5, %r5, %r4; {STORE}"""
     assert outputs(body, inner) == (THREADS + 1100).tolist()
 

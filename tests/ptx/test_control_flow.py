@@ -24,7 +24,12 @@ def test_threads_know_their_place_in_three_dimensions():
     for name in names:
         body += f"mov.u32 %r5, {name}; mov.u32 %r6, %n{name[1:]};"
         body += "mad.lo.u32 %r3, %r3, %r6, %r5; mad.lo.u32 %r4, %r4, 10, %r5;"
-    run(f"{body} mad.wide.u32 %rd1, %r3, 4, %a0; st.global.u32 [%rd1], %r4;", out, grid=grid, block=block)
+    run(
+        f"{body} mad.wide.u32 %rd1, %r3, 4, %a0; st.global.u32 [%rd1], %r4;",
+        out,
+        grid=grid,
+        block=block,
+    )
     places = np.indices(grid[::-1] + block[::-1]).reshape(6, -1)
     assert out.tolist() == (10 ** np.arange(5, -1, -1) @ places).tolist()
 
@@ -126,7 +131,9 @@ def test_a_producer_arrives_without_waiting():
     assert out.tolist() == list(range(32, 64))
 
 
-@pytest.mark.parametrize(("bound", "expected"), [(0, [0, 0, 0]), (33, [33, 0, 1]), (70, [70, 1, 1])])
+@pytest.mark.parametrize(
+    ("bound", "expected"), [(0, [0, 0, 0]), (33, [33, 0, 1]), (70, [70, 1, 1])]
+)
 def test_a_barrier_counts_votes(bound, expected):
     outs = [zeros(70) for _ in expected]
     body = f"""setp.lt.u32 %p1, %t, {bound}; not.pred %p4, %p1; bar.red.popc.u32 %r3, 0, %p1;
@@ -146,7 +153,8 @@ def test_lanes_of_one_warp_share_a_lock():
     assert (lock[0], count[0]) == (0, 288)
 
 
-WAIT_FOR_ALL_BLOCKS = """red.global.add.u32 [%a0], 1; mov.u32 %r5, %nctaid.x; mul.lo.u32 %r5, %r5, %r2;
+WAIT_FOR_ALL_BLOCKS = """red.global.add.u32 [%a0], 1; mov.u32 %r5, %nctaid.x;
+    mul.lo.u32 %r5, %r5, %r2;
     spin: ld.volatile.global.u32 %r3, [%a0]; setp.lt.u32 %p1, %r3, %r5; @%p1 bra spin;
     st.global.u32 [%at1], %r3;"""
 

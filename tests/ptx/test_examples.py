@@ -16,7 +16,9 @@ RANDOM = np.random.default_rng(0)
 
 def launch(name, kernel, grid, block, *args, suffix=".ptx", **options):
     source = (EXAMPLES / name).with_suffix(suffix)
-    result = des_sim.launch(small_gpu(), source, kernel, grid=grid, block=block, args=args, **options)
+    result = des_sim.launch(
+        small_gpu(), source, kernel, grid=grid, block=block, args=args, **options
+    )
     assert not result.warnings
     return result.steps[0]
 
@@ -52,7 +54,9 @@ def test_padding_a_transpose_removes_31_conflicts_from_each_read_of_a_column():
     x, steps = normal(128, 256), []
     for padding in (0, 1):
         out = np.zeros((256, 128), np.float32)
-        steps.append(launch("transpose", f"transpose<{padding}>", (8, 4), (32, 8), x, out, 128, 256))
+        steps.append(
+            launch("transpose", f"transpose<{padding}>", (8, 4), (32, 8), x, out, 128, 256)
+        )
         assert (out == x.T).all()
     conflicts = [step.counters["shared_bank_conflicts"] for step in steps]
     assert conflicts == [x.size // 32 * 31, 0]

@@ -13,7 +13,6 @@ from des_sim.inputs.errors import InputError
 from ptx_kernels import HEADER, small_gpu
 
 
-
 def echo(name, declared, size_bytes, directives="", tail="", use=""):
     """It copies the bytes of its second parameter to its first."""
     copies = "".join(
@@ -24,7 +23,10 @@ def echo(name, declared, size_bytes, directives="", tail="", use=""):
 
 
 def passed(write, value, declared, size_bytes, name="k", block=1, **keys):
-    out, file = np.zeros(size_bytes, np.uint8), write("k.ptx", echo(name, declared, size_bytes, **keys))
+    out, file = (
+        np.zeros(size_bytes, np.uint8),
+        write("k.ptx", echo(name, declared, size_bytes, **keys)),
+    )
     des_sim.launch(small_gpu(), file, "k", block=block, args=[out, value])
     return out.tobytes()
 
@@ -115,8 +117,11 @@ def test_a_bad_launch_is_refused_before_any_runs(write, capsys, launch, directiv
 
 
 def test_an_unsupported_instruction_exits_2_and_a_fault_3(write, capsys):
-    file = write("l.yaml", "source: k.ptx\nbuffers: {x: {shape: 3, dtype: uint8}}\nlaunches:\n"
-                 "- {kernel: k, block: 1, args: [x, 1]}\n")
+    file = write(
+        "l.yaml",
+        "source: k.ptx\nbuffers: {x: {shape: 3, dtype: uint8}}\nlaunches:\n"
+        "- {kernel: k, block: 1, args: [x, 1]}\n",
+    )
     write("k.ptx", echo("k", ".u32 value", 4, use="wgmma.fence.sync.aligned;"))
     assert main(["run", "h100", file]) == 2
     assert "k.ptx:5: wgmma.fence" in capsys.readouterr().err
@@ -139,10 +144,15 @@ def test_a_buffer_with_a_variables_name_is_its_start(write):
 
 
 def test_buffers_persist_and_launches_that_are_not_reported_still_run(write):
-    write("k.ptx", f"""{HEADER}.entry k(.param .u64 p) {{ .reg .b64 %rd1; ld.param.u64 %rd1, [p];
-        red.global.add.u32 [%rd1], 1; }}""")
+    write(
+        "k.ptx",
+        f"""{HEADER}.entry k(.param .u64 p) {{ .reg .b64 %rd1; ld.param.u64 %rd1, [p];
+        red.global.add.u32 [%rd1], 1; }}""",
+    )
     launches = "".join(f"- {{kernel: k, grid: {n}, block: 33, args: [x]}}\n" for n in (1, 2, 4))
-    file = write("l.yaml", "source: k.ptx\nbuffers: {x: {shape: 1, dtype: int32}}\nlaunches:\n" + launches)
+    file = write(
+        "l.yaml", "source: k.ptx\nbuffers: {x: {shape: 1, dtype: int32}}\nlaunches:\n" + launches
+    )
     result = des_sim.simulate(small_gpu(), des_sim.load_workload(file, launch_count=1))
     assert (len(result.steps), result.buffers["x"][0]) == (1, 7 * 33)
 
@@ -168,7 +178,10 @@ def compiler(request, monkeypatch):
 
 def test_a_template_is_made_by_its_name(write, compiler, capsys):
     out, pair = np.zeros(3, np.float32), [np.int8(ord("x")), np.float64(0.5)]
-    file, options = write("my kernels/k.cu", TEMPLATE), {"block": 3, "defines": {"SCALE": "(1 + 1)"}}
+    file, options = (
+        write("my kernels/k.cu", TEMPLATE),
+        {"block": 3, "defines": {"SCALE": "(1 + 1)"}},
+    )
     des_sim.launch(small_gpu(), file, "ns::fill<float, 7>", args=[out, pair], **options)
     assert out.tolist() == [14.5] * 3
     assert "x 0.5\n" in capsys.readouterr().err
@@ -176,7 +189,9 @@ def test_a_template_is_made_by_its_name(write, compiler, capsys):
 
 def test_a_compile_error_names_its_line(write, compiler):
     with pytest.raises(InputError, match=r"k.cu:2: .*missing"):
-        des_sim.launch(small_gpu(), write("k.cu", "\n__global__ void k() { missing(); }"), "k", block=1)
+        des_sim.launch(
+            small_gpu(), write("k.cu", "\n__global__ void k() { missing(); }"), "k", block=1
+        )
 
 
 def test_a_cu_file_without_a_compiler_says_what_would_work(write, monkeypatch):

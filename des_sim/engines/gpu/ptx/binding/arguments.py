@@ -56,7 +56,8 @@ class Packer:
         return _number(argument, kind)
 
     def _pointer(self, argument: BufferName | None, kind: Kind) -> bytes:
-        if kind.size_bytes != _POINTER_BYTES or kind.dtype not in (None, np.dtype(np.uint64)):
+        is_number = kind.dtype is not None and kind.dtype != np.uint64
+        if kind.size_bytes != _POINTER_BYTES or is_number:
             given = f"is the buffer {quoted(argument.name)}" if argument else "is a null pointer"
             raise _misfit(given, kind, "Check the arguments' order")
         if argument is None:

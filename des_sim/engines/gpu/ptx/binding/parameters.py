@@ -15,9 +15,17 @@ from des_sim.engines.gpu.ptx.syntax import Function, Register, Statement, Variab
 from des_sim.workload.element_types import ELEMENT_TYPES
 
 _CPP_TYPES = {
-    **{"float": "fp32", "double": "fp64", "__half": "fp16", "__nv_bfloat16": "bf16"},
-    **{"bool": "bool", "signed char": "int8", "unsigned char": "uint8"},
-    **{"short": "int16", "unsigned short": "uint16", "int": "int32", "unsigned int": "uint32"},
+    "float": "fp32",
+    "double": "fp64",
+    "__half": "fp16",
+    "__nv_bfloat16": "bf16",
+    "bool": "bool",
+    "signed char": "int8",
+    "unsigned char": "uint8",
+    "short": "int16",
+    "unsigned short": "uint16",
+    "int": "int32",
+    "unsigned int": "uint32",
     **dict.fromkeys(("long", "long long"), "int64"),
     **dict.fromkeys(("unsigned long", "unsigned long long"), "uint64"),
 }

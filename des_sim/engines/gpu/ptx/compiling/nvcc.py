@@ -14,7 +14,9 @@ from des_sim.toolchain.tools import ToolFailure, run_tool
 
 _PLAIN = re.compile(r"[\w./+-]*", re.ASCII)
 _LINK = re.compile(r'[^\s"]*des_sim_folder_(\d+)(?=/)')
-_INSTANCE = re.compile(r"^\.\w.* des_sim_instance_(\d+) = (?:generic\()?([\w$]+)\)?;$", re.MULTILINE)
+_INSTANCE = re.compile(
+    r"^\.\w.* des_sim_instance_(\d+) = (?:generic\()?([\w$]+)\)?;$", re.MULTILINE
+)
 _ENVIRONMENT = "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN"
 
 

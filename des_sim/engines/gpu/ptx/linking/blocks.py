@@ -123,7 +123,9 @@ class _Ordering:
         if len(latches) < 2:
             return []
         old, new = Label(self._pieces[header].label), self._writer.new_label()
-        origin = next((p.statements[-1] for p in latches if p.statements), self._writer.model).origin
+        origin = next(
+            (p.statements[-1] for p in latches if p.statements), self._writer.model
+        ).origin
         for piece in latches:
             piece.following = new.name if piece.following == old.name else piece.following
             piece.statements[-1:] = [_redirected(s, old, new) for s in piece.statements[-1:]]

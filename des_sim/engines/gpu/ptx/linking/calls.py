@@ -10,8 +10,8 @@ from collections.abc import Mapping, Sequence
 from des_sim.engines.gpu.ptx import dataflow
 from des_sim.engines.gpu.ptx.linking.call_graph import CallGraph
 from des_sim.engines.gpu.ptx.linking.layout import FRAME_ALIGN_BYTES
-from des_sim.engines.gpu.ptx.linking.writer import Writer
 from des_sim.engines.gpu.ptx.linking.scope import STACK_POINTER
+from des_sim.engines.gpu.ptx.linking.writer import Writer
 from des_sim.engines.gpu.ptx.program import BasicBlock
 from des_sim.engines.gpu.ptx.syntax import (
     TYPE_BITS,
@@ -41,8 +41,9 @@ def lower_calls(graph: CallGraph, bodies: Mapping[Function, Sequence[BasicBlock]
         for _, statements in own:
             if statements and statements[-1].opcode == "ret":
                 # No call of it is left if all were in code that nothing leads to.
-                form = ("brx", ("idx", "ret"), operands) if sites[function.name] else ("exit", (), ())
-                statements[-1] = Statement(*form, statements[-1].origin)
+                origin = statements[-1].origin
+                back = Statement("brx", ("idx", "ret"), operands, origin)
+                statements[-1] = back if sites[function.name] else Statement("exit", (), (), origin)
     return [piece for own in pieces.values() for piece in own]
 
 

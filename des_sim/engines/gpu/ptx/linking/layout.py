@@ -40,7 +40,9 @@ class Layout:
         self.local_bytes = self.stack_address + STACK_BYTES * bool(self.frame_bytes)
         if self.local_bytes > _MAX_LOCAL_BYTES:
             cause = f"a thread needs {self.local_bytes:,} bytes of local memory"
-            raise InputError(f"{cause}, and can have {_MAX_LOCAL_BYTES:,}", location=kernel.location)
+            raise InputError(
+                f"{cause}, and can have {_MAX_LOCAL_BYTES:,}", location=kernel.location
+            )
 
     def home_of(self, function: Function, name: str) -> Home | None:
         return self._homes.get((function, name)) or self._homes.get((None, name))
@@ -53,9 +55,7 @@ class Layout:
         every = [*shared, *((function, each) for each in function.variables)]
         return [(o, v) for o, v in every if v.name in names and v.space not in DEVICE_SPACES]
 
-    def _place(
-        self, variables: Iterable[tuple[Function | None, Variable]], start: Home
-    ) -> int:
+    def _place(self, variables: Iterable[tuple[Function | None, Variable]], start: Home) -> int:
         """Return where they end."""
         end = start.address
         for owner, variable in variables:

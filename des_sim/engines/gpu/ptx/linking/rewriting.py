@@ -91,7 +91,9 @@ class Rewriter:
             writer.body += [after] if guard else []
         elif statement.opcode in ("stacksave", "stackrestore") and len(statement.operands) == 1:
             pair = self._scope.resolved(statement.operands[0]), STACK_POINTER
-            writer.add("mov.u64", *pair[:: 1 if statement.opcode == "stacksave" else -1], guard=guard)
+            writer.add(
+                "mov.u64", *pair[:: 1 if statement.opcode == "stacksave" else -1], guard=guard
+            )
         else:
             self._keep(statement, guard)
 

@@ -33,7 +33,9 @@ def initial_bytes(module: Module, variable: Variable, addresses: Mapping[str, in
             value = known[element.symbol.name] + element.symbol.offset_bytes
             value = value if element.byte is None else value >> 8 * element.byte & 0xFF
         else:
-            cause = f"{quoted(element.symbol.name)} is declared, but defined in no part of this file"
+            cause = (
+                f"{quoted(element.symbol.name)} is declared, but defined in no part of this file"
+            )
             raise InputError(cause, location=variable.location)
         data += (value % 256**size_bytes).to_bytes(size_bytes, "little")
     return bytes(data)

@@ -31,7 +31,11 @@ class Incident:
         return kind(self.text(status) + fix)
 
     def text(self, status: Status) -> str:
-        thread = self._thread(int(self._state["warp"]), self._lane)
+        warp = int(self._state["warp"])
+        if warp * WARP_LANES + self._lane >= self._task.shape.threads:
+            cause = f"has only {self._lane} threads, for an instruction that needs all 32 lanes"
+            return f"warp {warp} of {self._block_name()} {cause}, at {self._place()}"
+        thread = self._thread(warp, self._lane)
         return f"{thread} of {self._block_name()} {self._cause(status)}, at {self._place()}"
 
     def _cause(self, status: Status) -> str:

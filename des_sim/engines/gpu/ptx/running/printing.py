@@ -61,7 +61,7 @@ class _Arguments:
         if letter in "sp":
             pointer = self._next("Q")
             shown: str = self._thread.string_at(pointer) if letter == "s" else hex(pointer)
-            return f"{form}s" % shown
+            return str(f"{form}s" % shown)
         if letter == "c":
             return f"{form}c" % (self._next("i") & 0xFF)
         if letter in "fFeEgGaA":
