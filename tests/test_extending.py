@@ -16,13 +16,18 @@ PAGE = (ROOT / "docs/extending.md").read_text()
 
 def apply_page(folder):
     for name, diff in re.findall(r"```diff\n--- (\S+)\n(.*?)```", PAGE, re.DOTALL):
-        lines = diff.splitlines(keepends=True)
-        old, new = ("".join(line[1:] for line in lines if line[0] != sign) for sign in "+-")
-        source = (folder / name).read_text()
-        assert source.count(old) == 1, f"the diff no longer fits {name}"
-        (folder / name).write_text(source.replace(old, new))
-    for name, code in re.findall(r"Add to `(\S+)`:\n\n```python\n(.*?)```", PAGE, re.DOTALL):
-        (folder / name).write_text(f"{(folder / name).read_text()}\n\n{code}")
+        for hunk in diff.split("@@\n"):
+            apply_hunk(folder / name, hunk.splitlines(keepends=True))
+    additions = r"(?:Add to|Create) `(\S+)`:\n\n```python\n(.*?)```"
+    for name, code in re.findall(additions, PAGE, re.DOTALL):
+        with (folder / name).open("a") as file:
+            file.write(code)
+
+
+def apply_hunk(path, lines):
+    old, new = ("".join(line[1:] for line in lines if line[0] != sign) for sign in "+-")
+    assert path.read_text().count(old) == 1, f"the diff no longer fits {path.name}"
+    path.write_text(path.read_text().replace(old, new))
 
 
 @pytest.fixture(scope="module")

@@ -1,6 +1,6 @@
 """How a transaction component talks to cycle components, whose every edge is a link."""
 
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Generator, Iterable
 from typing import Any
 
 import simpy
@@ -17,9 +17,9 @@ NOTHING = -1
 class Port:
     """A transaction component's end of its links. A message here is an address and a tag."""
 
-    def __init__(self, owner: Component, is_owed: Callable[[], bool] = lambda: True) -> None:
-        """Unless a message `is_owed`, an owner that waits for one has merely nothing to do."""
-        self._is_owed = is_owed
+    def __init__(self, owner: Component, *, may_idle: bool = False) -> None:
+        """With `may_idle`, an owner that waits for a message has merely nothing to do."""
+        self._may_idle = may_idle
         self.endpoints = Endpoints(owner, 1)
         self._owner = owner
         self._alarm = Alarm(self.endpoints, 0, 1)
@@ -66,9 +66,9 @@ class Port:
         self.endpoints.wake_neighbours()
 
     def waits(self) -> Iterable[Wait]:
-        if self._awaited and self._is_owed():
+        if self._awaited:
             name, writer = self._owner.name, self._awaited.writer.owner.name
-            yield Wait(name, writer, f"{name} waits for a message from {writer}")
+            yield Wait(name, writer, f"{name} waits for a message from {writer}", self._may_idle)
 
     def _reach_edge(self) -> Generator[simpy.Event, Any, None]:
         """Between edges, what the next one brings is known only if a neighbour has run ahead."""

@@ -14,7 +14,6 @@ T = TypeVar("T")
 class _Waiter(NamedTuple):
     event: simpy.Event
     process: str
-    since_ps: int
 
 
 class Queue(Generic[T]):
@@ -31,8 +30,6 @@ class Queue(Generic[T]):
         self.name = name
         self.capacity = capacity
         self.items: deque[T] = deque()
-        self.full_wait_ps = 0
-        self.empty_wait_ps = 0
         self.jammed = False  # It then delivers nothing.
         self._full_since_ps = self._first_full_ps = FOREVER_PS
         self.writer = self._reader = ""  # The last of each. One yet to write may name itself.
@@ -95,7 +92,7 @@ class Queue(Generic[T]):
         return first_ps
 
     def _waiter(self) -> _Waiter:
-        return _Waiter(self._kernel.env.event(), self._kernel.active_name, self._kernel.now_ps)
+        return _Waiter(self._kernel.env.event(), self._kernel.active_name)
 
     def _settle(self) -> None:
         now_ps = self._kernel.now_ps
@@ -103,13 +100,11 @@ class Queue(Generic[T]):
             if self._writers and len(self.items) < self.capacity:
                 writer, item = self._writers.popleft()
                 self.items.append(item)
-                self.full_wait_ps += now_ps - writer.since_ps
                 if len(self.items) == self.capacity:
                     self._full_since_ps = now_ps
                 writer.event.succeed()
             elif self._readers and self.items and not self.jammed:
                 reader = self._readers.popleft()
-                self.empty_wait_ps += now_ps - reader.since_ps
                 reader.event.succeed(self._take(now_ps))
             else:
                 return

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import attrs
 
+from des_sim.mapping.arithmetic import rounded_up
 from des_sim.workload.layers import DType, Start
 from des_sim.workload.ops import Conv, Elementwise, Gemm, Op, Windowed
 
@@ -16,7 +17,7 @@ class Buffer(NamedTuple):
 
     @property
     def next_address(self) -> int:
-        return self.address + -(-self.size_bytes // _ALIGNMENT_BYTES) * _ALIGNMENT_BYTES
+        return self.address + rounded_up(self.size_bytes, _ALIGNMENT_BYTES)
 
 
 @attrs.frozen(kw_only=True)

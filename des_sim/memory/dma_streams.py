@@ -1,14 +1,14 @@
 """How a transaction component reads and writes DRAM, through a DMA port."""
 
 import collections
-from collections.abc import Generator
+from collections.abc import Generator, Iterable
 from typing import Any
 
 import simpy
 
 from des_sim.events.clock import Clock
 from des_sim.events.jit import Records
-from des_sim.events.kernel import Kernel, Process, TransactionComponent
+from des_sim.events.kernel import Kernel, Process, TransactionComponent, Wait
 from des_sim.events.link import Links
 from des_sim.events.port import Port
 from des_sim.events.span import span_of
@@ -43,7 +43,8 @@ class _Stream(TransactionComponent):
         self, kernel: Kernel, name: str, port: DmaPort, number: int, latency_ps: int
     ) -> None:
         super().__init__(kernel, name, port.clock)
-        self._sender, self._receiver = Port(self), Port(self, lambda: bool(self._in_flight))
+        self._sender, self._receiver = Port(self), Port(self, may_idle=True)
+        self._port_name = port.name
         there, buffer = port.endpoints, 2 * MAX_TRANSFERS
         self._commands = Links(self._sender.endpoints, there, latency_ps=latency_ps, buffer=buffer)
         self._completions = Links(
@@ -70,3 +71,8 @@ class _Stream(TransactionComponent):
         while True:
             yield from self._receiver.receive(self._completions)
             self._in_flight.popleft()[0].succeed()
+
+    def waits(self) -> Iterable[Wait]:
+        if count := len(self._in_flight):
+            text = f"{self.name} waits for {self._port_name} to end {count} transfer(s)"
+            yield Wait(self.name, self._port_name, text)

@@ -46,7 +46,7 @@ class EnergyMeter:
             return step
         work = Work(DType.FP16)  # A trace's counters do not tell its types apart.
         if layer:
-            work = Work(dtype_on(self._arch, step.engine, layer), layer.op)
+            work = Work(dtype_on(self._arch.engines[step.engine], layer), layer.op)
         moved_bytes, byte_pj = model.sram_bytes(step, work), self.sram_byte_pj[step.engine]
         srams_pj = {name: moved_bytes[name] * pj for name, pj in byte_pj.items()}
         return self._completed(step, {**model.logic_pj(step, work), **srams_pj}, self.static_w)

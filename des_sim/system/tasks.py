@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import attrs
 
-from des_sim.engines.base import Job
+from des_sim.engines.base import EngineSpec, Job
 from des_sim.inputs.errors import InputError, quoted, suggestion
 from des_sim.system.architecture import Architecture
 from des_sim.system.blame import blame_layer
@@ -41,7 +41,7 @@ def tasks_by_layer(arch: Architecture, workload: Workload) -> list[collections.C
             and engines[index + 1] == engine
             and layers[index + 1].start is not Start.COLD
         )
-        dtype = dtype_on(arch, engine, layer)
+        dtype = dtype_on(arch.engines[engine], layer)
         repeats = _repeats(layer, engine, dtype, follows=follows, hands_over=hands_over)
         room_bytes = arch.engines[engine].resident_bytes
         warm = resident_repeats(workload.model, layer, dtype.size_bytes, room_bytes)
@@ -49,8 +49,8 @@ def tasks_by_layer(arch: Architecture, workload: Workload) -> list[collections.C
     return tasks
 
 
-def dtype_on(arch: Architecture, engine: str, layer: Layer) -> DType:
-    return arch.engines[engine].native_dtype if layer.dtype is Native.NATIVE else layer.dtype
+def dtype_on(engine: EngineSpec, layer: Layer) -> DType:
+    return engine.native_dtype if layer.dtype is Native.NATIVE else layer.dtype
 
 
 def fallback_warning(arch: Architecture, workload: Workload) -> str | None:

@@ -9,10 +9,11 @@ from hypothesis import strategies as st
 
 from ascends import small_ascend
 from des_sim.engines.ascend.launch import Launch
-from des_sim.engines.ascend.lowering.kernel import ELEMENT_OF, Portion
+from des_sim.engines.ascend.lowering.kernel import Portion
 from des_sim.engines.ascend.lowering.layers import FIRST_ADDRESS, lower
 from des_sim.engines.ascend.lowering.normalize import EPSILON
 from des_sim.engines.ascend.lowering.problems import merged_groups
+from des_sim.engines.ascend.lowering.tensors import ELEMENT_OF
 from des_sim.engines.ascend.machine import AscendMachine
 from des_sim.events.faults import MachineFault
 from des_sim.memory.global_memory import GlobalMemory

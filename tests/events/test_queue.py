@@ -2,7 +2,7 @@ import pytest
 
 from des_sim.events.kernel import Kernel
 from des_sim.events.queue import Queue
-from events.stubs import CLOCK, Script
+from events.stubs import Script
 
 
 def transfer(count, *, capacity, writer_start=0, reader_start=0):
@@ -38,15 +38,9 @@ def test_only_the_puts_beyond_the_capacity_wait_for_the_reader():
     assert puts == [0, 0, 0, 10, 11]
 
 
-def test_the_writers_wait_is_recorded():
-    queue, _, _ = transfer(5, capacity=3, reader_start=10)
-    assert (queue.full_wait_ps, queue.empty_wait_ps) == (CLOCK.time_ps(10 + 1), 0)
-
-
-def test_the_readers_wait_is_recorded():
-    queue, _, gets = transfer(2, capacity=2, writer_start=7, reader_start=3)
+def test_a_reader_waits_for_the_writer():
+    _, _, gets = transfer(2, capacity=2, writer_start=7, reader_start=3)
     assert gets == [(0, 7), (1, 8)]
-    assert (queue.full_wait_ps, queue.empty_wait_ps) == (0, CLOCK.time_ps(7 - 3))
 
 
 def test_a_queue_without_room_is_refused():

@@ -1,7 +1,6 @@
 """Makes a layer's runs, each on a fresh machine, and reports how far they have come."""
 
 import contextlib
-import functools
 from collections.abc import Sequence
 
 from des_sim.engines.ascend.launch import Launch
@@ -14,6 +13,7 @@ from des_sim.engines.base import Progress
 from des_sim.events.schedule import Schedule
 from des_sim.mapping.arithmetic import ceil_div
 from des_sim.mapping.buffers import Buffer
+from des_sim.mapping.progress import WorkMeter
 from des_sim.memory.dram.spec import DramSpec
 
 _DRAIN_BYTES_PER_CHANNEL = 1 << 16  # A longer drain takes longer in proportion.
@@ -36,7 +36,7 @@ class Runner:
         work: int,
     ) -> None:
         self.spec, self.dram, self._schedule = spec, dram, schedule
-        self._progress, self._work, self._work_done = progress, work, 0
+        self._meter = WorkMeter(progress, work)
 
     def simulate(
         self,
@@ -57,10 +57,9 @@ class Runner:
                 measured = machine.run(
                     Launch(self.spec, run.portion, run.portion.blocks(self.spec)),
                     drain_below=drain_below * (run is runs[-1]),
-                    progress=functools.partial(self._report, run) if self._progress else None,
+                    progress=self._meter.begin(run.work),
                 )
                 tallies.append((tally_of(measured), 1))
-                self._work_done += run.work
         return weighted_sum(tallies)
 
     def drain_cycles(self, size_bytes: int) -> int:
@@ -75,7 +74,3 @@ class Runner:
 
     def _machine(self) -> contextlib.AbstractContextManager[AscendMachine]:
         return contextlib.closing(AscendMachine(self.spec, self.dram, self._schedule))
-
-    def _report(self, run: Run, share: float) -> None:
-        assert self._progress
-        self._progress(min((self._work_done + share * run.work) / self._work, 1))

@@ -1,12 +1,10 @@
 """Sampling: short runs of a kernel, whose weighted sum stands for the whole.
 
-What a run counts grows in step with its waves of items, and with the trips of each item. So two
-lengths of each give it for any length. A sample keeps the last, partial wave and the last trip.
+Its two loops are the waves of items and the trips of each item. A sample keeps the last, partial
+wave and the last trip.
 """
 
-import itertools
 import math
-from collections.abc import Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -14,6 +12,7 @@ from des_sim.engines.ascend.lowering.kernel import LayerKernel, Portion
 from des_sim.engines.ascend.operands import Tensor
 from des_sim.engines.ascend.spec import AscendSpec
 from des_sim.engines.ascend.topology import deal_blocks
+from des_sim.mapping.sampling import Trips, weighted_runs
 
 # Work is counted in tile instructions, and never in time, so that no result depends on the host.
 EXACT_WORK_LIMIT = 60_000
@@ -42,42 +41,33 @@ def plan_sample(spec: AscendSpec, kernel: LayerKernel, *, exact: bool) -> list[R
     if exact or whole.work <= EXACT_WORK_LIMIT:
         return [whole]
     items = _item_options(kernel.items, wave, _SAMPLE_WORK // effort.of(wave, kernel.trips))
-    count = sum(len(each) for each, _ in items)
+    count = sum(map(len, items))
     affordable = (_SAMPLE_WORK // count - 2 * effort.item_work) // max(effort.trip_work, 1)
+    choices = items, _trip_options(kernel, affordable)
     runs = [
-        Run(Portion(kernel, some, trips), one * other, effort.of(len(some), len(trips)))
-        for (some, one), (trips, other) in itertools.product(
-            items, _trip_options(kernel, affordable)
-        )
+        Run(Portion(kernel, some, trips), weight, effort.of(len(some), len(trips)))
+        for (some, trips), weight in weighted_runs((kernel.items, kernel.trips), choices)
     ]
     return runs if sum(run.work for run in runs) < _WORTHWHILE_SHARE * whole.work else [whole]
 
 
-_Options = list[tuple[Sequence[int], Fraction]]
-
-
-def _two_lengths(length: int, shorter: int, longer: int, unit: int, kept: int) -> _Options:
+def _two_lengths(length: int, shorter: int, longer: int, unit: int, kept: int) -> list[Trips]:
     """Lengths count `unit`s. The last `kept` are in both."""
     if (shorter + longer) * unit + 2 * kept >= length:
-        return [(range(length), Fraction(1))]
-    beyond = Fraction(length - kept - shorter * unit, (longer - shorter) * unit)
-    last = range(length - kept, length)
-    return [
-        ([*range(shorter * unit), *last], 1 - beyond),
-        ([*range(longer * unit), *last], beyond),
-    ]
+        return [range(length)]
+    return [[*range(count * unit), *range(length - kept, length)] for count in (shorter, longer)]
 
 
-def _item_options(items: int, wave: int, affordable_waves: int) -> _Options:
+def _item_options(items: int, wave: int, affordable_waves: int) -> list[Trips]:
     shorter = max(affordable_waves // 4, 1)
     longer = max(affordable_waves - shorter - 1, shorter + 1)
     return _two_lengths(items, shorter, longer, wave, items % wave)
 
 
-def _trip_options(kernel: LayerKernel, affordable: int) -> _Options:
+def _trip_options(kernel: LayerKernel, affordable: int) -> list[Trips]:
     trips = kernel.trips
     if trips <= affordable:
-        return [(range(trips), Fraction(1))]
+        return [range(trips)]
     shorter = max(affordable // 4, kernel.settling_trips)
     longer = max(affordable - shorter, 2 * shorter + 1)
     return _two_lengths(trips, shorter - 1, longer - 1, 1, 1)

@@ -9,10 +9,11 @@ from des_sim.engines.base import Progress
 from des_sim.engines.cpu import in_core
 from des_sim.engines.cpu.chunks import Chunk, Chunks
 from des_sim.engines.cpu.ecm import link_cycles
+from des_sim.engines.cpu.ledger import WAITING, Ledger
 from des_sim.engines.cpu.nest import Nest
 from des_sim.engines.cpu.pipeline import Core, Item, Prefetcher, Shared, Stage, Work, Writeback
 from des_sim.engines.cpu.spec import CpuSpec
-from des_sim.engines.cpu.turns import WAITING, Ledger, Turns
+from des_sim.engines.cpu.turns import Turns
 from des_sim.events.clock import Clock
 from des_sim.events.kernel import Kernel
 from des_sim.events.queue import Queue

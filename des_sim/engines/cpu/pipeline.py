@@ -13,8 +13,9 @@ import simpy
 
 from des_sim.engines.base import Progress
 from des_sim.engines.cpu.chunks import Chunk, Chunks, Counts
+from des_sim.engines.cpu.ledger import WAITING, Ledger
 from des_sim.engines.cpu.nest import Nest
-from des_sim.engines.cpu.turns import WAITING, Ledger, Turns
+from des_sim.engines.cpu.turns import Turns
 from des_sim.events.clock import Clock
 from des_sim.events.jit import Ints, Records
 from des_sim.events.kernel import Kernel, Process, TransactionComponent

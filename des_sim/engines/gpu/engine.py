@@ -9,11 +9,12 @@ from des_sim.engines.gpu.extrapolation import KernelSample, extrapolate, hold_to
 from des_sim.engines.gpu.kernel import GpuKernel
 from des_sim.engines.gpu.lowering.layers import LoweredLayer, lower
 from des_sim.engines.gpu.runs import Runner
+from des_sim.engines.gpu.sampling import Sample, plan_sample
 from des_sim.engines.gpu.scale_model import ScaleModel, choose_divisor
 from des_sim.engines.gpu.spec import GpuSpec
 from des_sim.engines.gpu.work import grid_of
 from des_sim.mapping.buffers import needed_bytes, resident_ranges
-from des_sim.mapping.sampling import EXACT_WORK_LIMIT, SAMPLE_WORK, Sample, plan_sample
+from des_sim.mapping.sampling import EXACT_WORK_LIMIT, SAMPLE_WORK
 from des_sim.memory.dram.spec import DramSpec
 from des_sim.results.measurement import Measurement, Method
 from des_sim.workload.layers import DType, Start

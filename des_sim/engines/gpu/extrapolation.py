@@ -12,11 +12,11 @@ import attrs
 from des_sim.engines.gpu.kernel import GpuKernel
 from des_sim.engines.gpu.lowering.layers import LoweredLayer
 from des_sim.engines.gpu.runs import Runner
+from des_sim.engines.gpu.sampling import Grid, Run, Sample
 from des_sim.engines.gpu.scale_model import ScaleModel
 from des_sim.engines.gpu.spec import GpuSpec, WarpScheduler
 from des_sim.engines.gpu.tally import CYCLES, ONCE_PER_KERNEL, Tally, busy_cycles_of
 from des_sim.mapping.buffers import Buffer
-from des_sim.mapping.sampling import Grid, Run, Sample
 from des_sim.memory.dram.spec import DramSpec
 
 # A loop only reads. Write-backs during it are those that the drain would otherwise have made.

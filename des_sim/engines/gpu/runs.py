@@ -10,6 +10,7 @@ from des_sim.engines.gpu.spec import GpuSpec
 from des_sim.engines.gpu.tally import Tally, take_tally
 from des_sim.events.schedule import Schedule
 from des_sim.mapping.buffers import Buffer
+from des_sim.mapping.progress import WorkMeter
 from des_sim.memory.dram.spec import DramSpec
 
 
@@ -19,16 +20,8 @@ class Outcome(NamedTuple):
 
 
 class Runner:
-    def __init__(
-        self,
-        schedule: Schedule,
-        progress: Progress | None,
-        all_work: int,
-    ) -> None:
-        self._schedule = schedule
-        self._progress = progress
-        self._all_work = all_work
-        self._done_work = 0
+    def __init__(self, schedule: Schedule, progress: Progress | None, all_work: int) -> None:
+        self._schedule, self._meter = schedule, WorkMeter(progress, all_work)
 
     def run(
         self,
@@ -41,12 +34,11 @@ class Runner:
         work: int,
     ) -> Outcome:
         machine = GpuMachine(gpu, dram, self._schedule)
-        if progress := self._progress:
+        if progress := self._meter.begin(work):
             total = sum(kernel.warp_instructions for kernel in kernels)
 
             def heartbeat() -> None:
-                share = sum(machine.sms.instructions().values()) / total
-                progress((self._done_work + share * work) / self._all_work)
+                progress(sum(machine.sms.instructions().values()) / total)
 
             machine.kernel.heartbeat = heartbeat
         for buffer in resident:
@@ -56,5 +48,4 @@ class Runner:
         stay_cycles = machine.sms.tile_cycles if persistent else machine.dispatcher.stay_cycles
         outcome = Outcome(take_tally(machine), stay_cycles.tolist())
         machine.kernel.arena.recycle()
-        self._done_work += work
         return outcome

@@ -13,10 +13,10 @@ import attrs
 import numpy as np
 
 from des_sim.engines.gpu.kernel import GpuKernel, Tensor
+from des_sim.engines.gpu.sampling import Run
 from des_sim.engines.gpu.spec import GpuSpec
 from des_sim.mapping.arithmetic import ceil_div
 from des_sim.mapping.buffers import Buffer
-from des_sim.mapping.sampling import Run
 from des_sim.memory.dram.spec import DramSpec
 
 # With fewer, chance meetings in the crossbar and in DRAM are not those of a large machine.

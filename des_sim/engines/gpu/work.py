@@ -4,10 +4,10 @@ import numpy as np
 
 from des_sim.engines.gpu.isa import Action, Route
 from des_sim.engines.gpu.kernel import GpuKernel
+from des_sim.engines.gpu.sampling import Grid
 from des_sim.engines.gpu.scale_model import ScaleModel
 from des_sim.engines.gpu.spec import GpuSpec
 from des_sim.events.jit import Ints
-from des_sim.mapping.sampling import Grid
 
 # What a cache line costs the simulator, in warp instructions: through L2, and on to DRAM.
 _WORK_PER_LINE = 8

@@ -23,7 +23,7 @@ from des_sim.engines.systolic.steps import (
     words_of,
 )
 from des_sim.engines.systolic.tiling import Supply
-from des_sim.mapping.arithmetic import ceil_div
+from des_sim.mapping.arithmetic import balanced, ceil_div
 from des_sim.mapping.attention_shape import AttentionShape
 from des_sim.workload.model_ops import Attention
 
@@ -125,8 +125,7 @@ class AttentionPlan:
     def _even_size(self, keys: int) -> int:
         """Return the size of a block's tiles. A short one would not hide the last softmax."""
         spec, most = self.problem.spec, self.tiling.keys
-        unit = math.lcm(spec.rows, spec.columns)
-        return min(ceil_div(ceil_div(keys, ceil_div(keys, most)), unit) * unit, most)
+        return balanced(keys, most, math.lcm(spec.rows, spec.columns))
 
     def _scores(self, visit: _Visit) -> Step:
         queries = self._rows(INPUT, visit) if visit.starts_block else None

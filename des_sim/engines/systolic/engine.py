@@ -16,6 +16,8 @@ from des_sim.engines.systolic.planner import Planner
 from des_sim.engines.systolic.problem import Problem
 from des_sim.engines.systolic.spec import SystolicSpec
 from des_sim.engines.systolic.steps import Plan, Totals
+from des_sim.mapping.progress import WorkMeter
+from des_sim.mapping.sampling import WeightedRuns
 from des_sim.memory.dram.spec import DramSpec
 from des_sim.results.measurement import Measurement, Method
 from des_sim.workload.layers import DType, Start
@@ -56,14 +58,15 @@ class SystolicEngine:
 
             verifier = Verifier(plan)
 
-        def run_part(number: int, trips: Sequence[Sequence[int]]) -> Tally:
+        meter = WorkMeter(progress, len(sample))
+
+        def run_part(trips: Sequence[Sequence[int]]) -> Tally:
             if options == RunOptions() and len(sample) == 1 and self._planner.is_small(plan):
                 return self._planner.trial(plan)  # It may have been run already.
             machine = SystolicMachine(self._dram, plan, trips, options.schedule, verifier)
-            report = functools.partial(_report, progress, number, len(sample)) if progress else None
-            return machine.run(report)
+            return machine.run(meter.begin(1))
 
-        tallies = [run_part(number, trips) for number, (trips, _) in enumerate(sample)]
+        tallies = [run_part(trips) for trips, _ in sample]
         tally = Tally(
             sampling.combine(sample, [each.counters for each in tallies]),
             sampling.combine(sample, [each.causes for each in tallies]),
@@ -75,7 +78,7 @@ class SystolicEngine:
             tally.counters["verified_outputs"] = verifier.check()
         return self._measurement(plan, tally, sampled=len(sample) > 1)
 
-    def _sample(self, plan: Plan, options: RunOptions) -> sampling.Sample:
+    def _sample(self, plan: Plan, options: RunOptions) -> WeightedRuns:
         if options.exact or options.verify:
             return sampling.whole(plan.counts)
         return self._short_runs(plan, self._planner.step_work(plan))
@@ -100,10 +103,6 @@ class SystolicEngine:
             busy_cycles=busy_cycles,
             mapping={**plan.mapping, **_peaks(plan, tally)},
         )
-
-
-def _report(progress: Progress, runs_done: int, runs: int, share: float) -> None:
-    progress((runs_done + share) / runs)
 
 
 def _completed(plan: Plan, tally: Tally) -> Tally:

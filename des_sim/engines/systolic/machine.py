@@ -9,6 +9,8 @@ from des_sim.engines.systolic import pipeline
 from des_sim.engines.systolic.arrays import Arrays, Observer
 from des_sim.engines.systolic.attention_plan import AttentionPlan
 from des_sim.engines.systolic.buffer import Buffer
+from des_sim.engines.systolic.compute_stages import Epilogue, PeArrays, VectorUnit
+from des_sim.engines.systolic.dma_stages import Loader, Storer
 from des_sim.engines.systolic.global_buffer import WithGlobalBuffer, with_shares_on_chip
 from des_sim.engines.systolic.head_start import head_start_bytes, without_first_loads
 from des_sim.engines.systolic.ideal_memory import IdealMemory
@@ -85,15 +87,15 @@ class SystolicMachine:
             collections.Counter(dict.fromkeys(names, 0)) for names in (COUNTERS, CAUSES)
         )
         self._parts = parts = pipeline.Parts(kernel, clock, spec, buffers, memory, counters, causes)
-        self._storer = pipeline.Storer(parts)
+        self._storer = Storer(parts)
         outlet = self._storer
-        self._worker: pipeline.PeArrays | pipeline.VectorUnit
+        self._worker: PeArrays | VectorUnit
         if isinstance(plan, ArrayPlan):
             arrays = [Arrays(problem, product, chunk, observer) for product, chunk in plan.products]
-            self._worker = pipeline.PeArrays(parts, arrays, pipeline.Epilogue(parts, outlet))
+            self._worker = PeArrays(parts, arrays, Epilogue(parts, outlet))
         else:
-            self._worker = pipeline.VectorUnit(parts, outlet)
-        loader = pipeline.Loader(parts, self._worker)
+            self._worker = VectorUnit(parts, outlet)
+        loader = Loader(parts, self._worker)
         self._steps, steps = math.prod(map(len, trips)), plan.steps(trips)
         if self._steps == math.prod(plan.counts):  # A sample would multiply the head start.
             steps = without_first_loads(steps, head_start_bytes(plan))

@@ -1,20 +1,19 @@
 """Sampling: short runs of a nest of loops over tiles, which stand for the whole.
 
-A long loop is cut to its first few trips and its last, and a longer run adds some more. What a run
-counts grows in step with the trips of each loop, so the two lengths give it for any length. Where
-trips differ in what they load, as at an image's border, the added ones are chosen to be typical.
+A long loop is cut to its first few trips and its last, and a longer run adds some more. Where trips
+differ in what they load, as at an image's border, the added ones are chosen to be typical.
 """
 
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from fractions import Fraction
 
 import numpy as np
 
 from des_sim.engines.systolic.folds import INPUT
 from des_sim.engines.systolic.steps import Plan
-from des_sim.mapping.sampling import EXACT_WORK_LIMIT, SAMPLE_WORK
+from des_sim.mapping.sampling import EXACT_WORK_LIMIT, SAMPLE_WORK, WeightedRuns, weighted_runs
 
 _FEWEST_TRIPS = 3
 _FEWEST_TYPICAL_TRIPS = 9
@@ -22,15 +21,12 @@ _SURVEYED_TRIPS = 192
 _SURVEYED_OTHER_TRIPS = 5
 _GOLDEN_RATIO = (math.sqrt(5) - 1) / 2
 
-# The trips of each loop to make, and the weight of that run's counts in the whole.
-Sample = list[tuple[list[Sequence[int]], Fraction]]
 
-
-def whole(counts: Sequence[int]) -> Sample:
+def whole(counts: Sequence[int]) -> WeightedRuns:
     return [([range(count) for count in counts], Fraction(1))]
 
 
-def plan_sample(plan: Plan, step_work: float) -> Sample:
+def plan_sample(plan: Plan, step_work: float) -> WeightedRuns:
     """Outer loops are cut first, and no more than the budget of work needs."""
     if math.prod(plan.counts) * step_work <= EXACT_WORK_LIMIT:
         return whole(plan.counts)
@@ -44,7 +40,7 @@ def plan_sample(plan: Plan, step_work: float) -> Sample:
             first, middle = range(shorter - 1), range(shorter - 1, count - 1)
             more = _typical_trips(plan, loop, middle, added) if is_uneven else middle[:added]
             options[loop] = [[*first, count - 1], [*first, *more, count - 1]]
-    return list(_runs(plan.counts, options))
+    return weighted_runs(plan.counts, options)
 
 
 def _spread(trips: range, count: int) -> list[int]:
@@ -91,24 +87,7 @@ def _survey(plan: Plan, loop: int, surveyed: list[int]) -> dict[int, int]:
     return loads_bytes
 
 
-def _runs(
-    counts: Sequence[int], options: Sequence[Sequence[Sequence[int]]]
-) -> Iterator[tuple[list[Sequence[int]], Fraction]]:
-    choices: list[list[tuple[Sequence[int], Fraction]]] = []
-    for count, (shorter, *longer) in zip(counts, options, strict=True):
-        if not longer:
-            choices.append([(shorter, Fraction(1))])
-            continue
-        beyond = Fraction(count - len(shorter), len(longer[0]) - len(shorter))
-        choices.append([(shorter, 1 - beyond), (longer[0], beyond)])
-    for run in itertools.product(*choices):
-        yield (
-            [trips for trips, _ in run],
-            math.prod((weight for _, weight in run), start=Fraction(1)),
-        )
-
-
-def combine(sample: Sample, counts: Sequence[dict[str, int]]) -> dict[str, int]:
+def combine(sample: WeightedRuns, counts: Sequence[dict[str, int]]) -> dict[str, int]:
     """Return the whole's counts, given each run's."""
     weighted = list(zip((weight for _, weight in sample), counts, strict=True))
     return {name: max(round(sum(w * run[name] for w, run in weighted)), 0) for name in counts[0]}

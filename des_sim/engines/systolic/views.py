@@ -6,8 +6,9 @@ from collections.abc import Callable
 import numpy as np
 
 from des_sim.engines.systolic.buffer import Buffer
+from des_sim.engines.systolic.compute_stages import PeArrays, Running
 from des_sim.engines.systolic.folds import MAPPINGS, fold_cycles
-from des_sim.engines.systolic.pipeline import PeArrays, Running, Scheduler
+from des_sim.engines.systolic.pipeline import Scheduler
 from des_sim.events.view import Bools, Picture, Tree, View
 from des_sim.mapping.arithmetic import ceil_div
 

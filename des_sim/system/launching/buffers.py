@@ -17,15 +17,13 @@ _PIECE_ELEMENTS = 1 << 20
 def fill_buffers(memory: GlobalMemory, launches: Launches, arrays: Arrays) -> None:
     """`arrays` gets a view of each."""
     for name, buffer in launches.buffers.items():
-        content = buffer.content
-        dtype = buffer.dtype if content is None else content.dtype.newbyteorder("=")
-        data = memory.buffers[name].data[: buffer.size_bytes]  # A variable may be longer.
-        arrays[name] = data.view(dtype).reshape(buffer.shape)
-        memory.arrays[name] = data.view(buffer.dtype).reshape(buffer.shape)
-        if content is not None:
-            np.copyto(arrays[name], content.reshape(buffer.shape))
+        array = memory.buffers[name].data.view(buffer.dtype).reshape(buffer.shape)
+        arrays[name] = memory.arrays[name] = array
+        if (content := buffer.content) is not None:
+            # It may be in the other byte order, or hold bf16's bits as whole numbers.
+            np.copyto(array.view(content.dtype.newbyteorder("=")), content.reshape(buffer.shape))
         elif buffer.seed is not None:
-            _fill_at_random(arrays[name].reshape(-1), buffer.seed)
+            _fill_at_random(array.reshape(-1), buffer.seed)
 
 
 def _fill_at_random(flat: npt.NDArray[Any], seed: int) -> None:

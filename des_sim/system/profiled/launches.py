@@ -1,6 +1,5 @@
 """A profile's launches, each with its role and figures. A launch is known by its place in them."""
 
-import statistics
 from collections.abc import Collection, Iterable, Sequence
 
 from des_sim.engines.gpu.spec import GpuSpec
@@ -63,6 +62,3 @@ class Launches:
     def typical_of(self, runs: Sequence[Run]) -> Figures:
         """A median, since one disturbed run can take twice as long."""
         return figures.median(map(self.total_of, runs))
-
-    def passes_of(self, runs_by_layer: Iterable[Sequence[Run]]) -> int:
-        return statistics.median_low([len(runs) for runs in runs_by_layer if runs] or [1])

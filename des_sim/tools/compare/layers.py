@@ -18,9 +18,10 @@ from des_sim.system.architecture import Architecture
 from des_sim.system.profiled.assignment import Assignment
 from des_sim.system.profiled.figures import SECTOR_BYTES, cycles_of, scaled
 from des_sim.system.steps import make_step
+from des_sim.system.tasks import dtype_on
 from des_sim.tools.compare import conditions
 from des_sim.tools.compare.jobs import Effort, Label, simulate_jobs
-from des_sim.workload.layers import DType, Layer, Native, Start, Workload
+from des_sim.workload.layers import DType, Layer, Start, Workload
 from des_sim.workload.ops import op_name
 
 
@@ -34,7 +35,7 @@ def compare_layers(arch: Architecture, assignment: Assignment, effort: Effort) -
             location=profile.location,
         )
     dtypes = zip(workload.layers, assignment.dtypes, strict=True)
-    jobs = [_job(layer, dtype or _own_dtype(layer, gpu), gpu) for layer, dtype in dtypes]
+    jobs = [_job(layer, dtype or dtype_on(gpu, layer), gpu) for layer, dtype in dtypes]
     labels: dict[Job, Label] = {}
     for layer, job, runs in zip(workload.layers, jobs, assignment.runs, strict=True):
         if runs:
@@ -79,10 +80,6 @@ def _compared(
     )
 
 
-def _own_dtype(layer: Layer, gpu: GpuSpec) -> DType:
-    return gpu.native_dtype if layer.dtype is Native.NATIVE else layer.dtype
-
-
 def _job(layer: Layer, dtype: DType, gpu: GpuSpec) -> Job:
     """The profiler empties the caches before each kernel, unless it is told not to."""
     job = conditions.timed_job(layer.op, dtype, TimeKind.NCU_CYCLES, gpu)
@@ -113,7 +110,7 @@ def _figures(run: Measurement, gpu: GpuSpec) -> Figures:
 
 def _retyped(workload: Workload, jobs: list[Job], gpu: GpuSpec) -> Iterator[str]:
     pairs = zip(workload.layers, jobs, strict=True)
-    others = [job.dtype.value for layer, job in pairs if job.dtype is not _own_dtype(layer, gpu)]
+    others = [job.dtype.value for layer, job in pairs if job.dtype is not dtype_on(gpu, layer)]
     if others:
         yield (
             f"{len(others):,} layer(s) are simulated in the type of their kernels, "

@@ -17,26 +17,21 @@ from des_sim.engines.ascend.lowering.cube_core import (
     fit_tiles,
 )
 from des_sim.engines.ascend.lowering.functions import RUNNING_COLUMNS, Running, exponentiate
-from des_sim.engines.ascend.lowering.kernel import (
+from des_sim.engines.ascend.lowering.kernel import LayerKernel, do, too_small
+from des_sim.engines.ascend.lowering.ring import await_signal, signal
+from des_sim.engines.ascend.lowering.tensors import (
     FP32,
-    LayerKernel,
-    balanced,
-    do,
     matrix,
     part_of,
-    piece,
-    rounded_up,
     shifted,
     sums_type,
-    too_small,
     transposed,
 )
-from des_sim.engines.ascend.lowering.ring import await_signal, signal
 from des_sim.engines.ascend.lowering.vector_core import GRAIN, VectorCore, plan_ub
 from des_sim.engines.ascend.operands import ElementType, Pipe, Rounding, Tensor, Tile
 from des_sim.engines.ascend.program import CoreKind, Cores, Place, Program
 from des_sim.engines.ascend.spec import FRACTAL_SIDE, VECTOR_CORES_PER_CORE, AscendSpec
-from des_sim.mapping.arithmetic import ceil_div
+from des_sim.mapping.arithmetic import balanced, ceil_div, piece, rounded_up
 from des_sim.mapping.attention_shape import AttentionShape
 from des_sim.mapping.buffers import Buffers
 from des_sim.workload.model_ops import Attention

@@ -6,11 +6,13 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from des_sim.engines.ascend.lowering.kernel import balanced, do, rounded_up, sums_type
+from des_sim.engines.ascend.lowering.kernel import do
 from des_sim.engines.ascend.lowering.ring import Ring
+from des_sim.engines.ascend.lowering.tensors import sums_type
 from des_sim.engines.ascend.operands import ElementType, Layout, Pipe, Space, Tensor, Tile, Window
 from des_sim.engines.ascend.program import Instruction, Program
 from des_sim.engines.ascend.spec import BLOCK_BYTES, FRACTAL_SIDE, AscendSpec
+from des_sim.mapping.arithmetic import balanced, rounded_up
 
 _SUM_BYTES = 4
 

@@ -4,12 +4,13 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from des_sim.engines.ascend.lowering.attention import AttentionKernel
-from des_sim.engines.ascend.lowering.kernel import ELEMENT_OF, LayerKernel
+from des_sim.engines.ascend.lowering.kernel import LayerKernel
 from des_sim.engines.ascend.lowering.normalize import NormalizeKernel
 from des_sim.engines.ascend.lowering.pooling import PoolKernel
 from des_sim.engines.ascend.lowering.problems import ConvProblem, GemmProblem, merged_groups
 from des_sim.engines.ascend.lowering.product import ProductKernel, SplitSumKernel
 from des_sim.engines.ascend.lowering.streams import StreamKernel
+from des_sim.engines.ascend.lowering.tensors import ELEMENT_OF
 from des_sim.engines.ascend.lowering.tiling import choose_tiling
 from des_sim.engines.ascend.spec import AscendSpec
 from des_sim.mapping.buffers import Buffer, Buffers, place_buffers

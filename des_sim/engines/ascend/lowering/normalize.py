@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 
 from des_sim.engines.ascend.lowering.functions import RUNNING_COLUMNS, Running, exponentiate
-from des_sim.engines.ascend.lowering.kernel import LayerKernel, balanced, do, matrix, part_of, piece
+from des_sim.engines.ascend.lowering.kernel import LayerKernel, do
+from des_sim.engines.ascend.lowering.tensors import matrix, part_of
 from des_sim.engines.ascend.lowering.vector_core import BUFFERS, GRAIN, VectorCore, plan_ub
 from des_sim.engines.ascend.operands import ElementType, Tile
 from des_sim.engines.ascend.program import Cores, Place, Program
 from des_sim.engines.ascend.spec import AscendSpec
-from des_sim.mapping.arithmetic import ceil_div
+from des_sim.mapping.arithmetic import balanced, ceil_div, piece
 from des_sim.mapping.buffers import Buffers
 from des_sim.workload.model_ops import Norm, Normalize
 

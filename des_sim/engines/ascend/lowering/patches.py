@@ -3,9 +3,9 @@
 import math
 from typing import NamedTuple
 
-from des_sim.engines.ascend.lowering.kernel import balanced, part_of, piece
+from des_sim.engines.ascend.lowering.tensors import part_of
 from des_sim.engines.ascend.operands import ElementType, Slide, Tensor, Window
-from des_sim.mapping.arithmetic import ceil_div
+from des_sim.mapping.arithmetic import balanced, ceil_div, piece
 from des_sim.workload.ops import Windowed
 
 

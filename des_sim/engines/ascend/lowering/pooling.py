@@ -4,15 +4,7 @@ import itertools
 import math
 from collections.abc import Iterator, Sequence
 
-from des_sim.engines.ascend.lowering.kernel import (
-    FP32,
-    LayerKernel,
-    balanced,
-    do,
-    matrix,
-    part_of,
-    piece,
-)
+from des_sim.engines.ascend.lowering.kernel import LayerKernel, do
 from des_sim.engines.ascend.lowering.patches import (
     Boxes,
     image_tensor,
@@ -20,11 +12,12 @@ from des_sim.engines.ascend.lowering.patches import (
     patch_pixels,
     pixel_boxes,
 )
+from des_sim.engines.ascend.lowering.tensors import FP32, matrix, part_of
 from des_sim.engines.ascend.lowering.vector_core import BUFFERS, VectorCore, plan_ub
 from des_sim.engines.ascend.operands import ElementType, Slide, Tile, Window
 from des_sim.engines.ascend.program import Cores, Place, Program
 from des_sim.engines.ascend.spec import AscendSpec
-from des_sim.mapping.arithmetic import ceil_div
+from des_sim.mapping.arithmetic import balanced, ceil_div, piece
 from des_sim.mapping.buffers import Buffers
 from des_sim.workload.ops import Pool, Reduction
 

@@ -5,13 +5,6 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from des_sim.engines.ascend.lowering.cube_core import Step, block_elements, nz_bytes
-from des_sim.engines.ascend.lowering.kernel import (
-    balanced,
-    matrix,
-    part_of,
-    shifted,
-    transposed,
-)
 from des_sim.engines.ascend.lowering.patches import (
     Boxes,
     image_tensor,
@@ -19,8 +12,10 @@ from des_sim.engines.ascend.lowering.patches import (
     patch_pixels,
     pixel_boxes,
 )
+from des_sim.engines.ascend.lowering.tensors import matrix, part_of, shifted, transposed
 from des_sim.engines.ascend.operands import ElementType, Tensor
 from des_sim.engines.ascend.spec import FRACTAL_SIDE
+from des_sim.mapping.arithmetic import balanced
 from des_sim.mapping.buffers import Buffers
 from des_sim.workload.ops import Conv, Gemm
 

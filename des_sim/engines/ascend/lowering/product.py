@@ -4,25 +4,17 @@ from collections.abc import Iterator, Sequence
 
 from des_sim.engines.ascend.lowering.cube_core import CubeCore, Step
 from des_sim.engines.ascend.lowering.functions import activate
-from des_sim.engines.ascend.lowering.kernel import (
-    LayerKernel,
-    balanced,
-    do,
-    matrix,
-    part_of,
-    piece,
-    shifted,
-    sums_type,
-)
+from des_sim.engines.ascend.lowering.kernel import LayerKernel, do
 from des_sim.engines.ascend.lowering.patches import Boxes
 from des_sim.engines.ascend.lowering.problems import Problem
 from des_sim.engines.ascend.lowering.ring import await_signal, signal
+from des_sim.engines.ascend.lowering.tensors import matrix, part_of, shifted, sums_type
 from des_sim.engines.ascend.lowering.tiling import Tiling
 from des_sim.engines.ascend.lowering.vector_core import GRAIN, UbPlan, VectorCore, plan_ub
 from des_sim.engines.ascend.operands import Pipe, Tensor, Tile
 from des_sim.engines.ascend.program import CoreKind, Cores, Place, Program
 from des_sim.engines.ascend.spec import AscendSpec
-from des_sim.mapping.arithmetic import ceil_div
+from des_sim.mapping.arithmetic import balanced, ceil_div, piece
 
 _STORED, _FINISHED = range(2)  # Cross-core flags.
 _MOST_AHEAD = 8  # Tiles that the cube may have stored and the vector cores not finished.

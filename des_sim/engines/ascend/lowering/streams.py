@@ -3,19 +3,13 @@
 from collections.abc import Sequence
 
 from des_sim.engines.ascend.lowering.functions import activate
-from des_sim.engines.ascend.lowering.kernel import (
-    LayerKernel,
-    do,
-    matrix,
-    piece,
-    rounded_up,
-    shifted,
-)
+from des_sim.engines.ascend.lowering.kernel import LayerKernel, do
+from des_sim.engines.ascend.lowering.tensors import matrix, shifted
 from des_sim.engines.ascend.lowering.vector_core import BUFFERS, GRAIN, VectorCore, plan_ub
 from des_sim.engines.ascend.operands import ElementType, Tensor
 from des_sim.engines.ascend.program import Cores, Place, Program
 from des_sim.engines.ascend.spec import AscendSpec
-from des_sim.mapping.arithmetic import ceil_div
+from des_sim.mapping.arithmetic import ceil_div, piece, rounded_up
 from des_sim.mapping.buffers import Buffer, Buffers
 from des_sim.workload.ops import Elementwise, Stream
 

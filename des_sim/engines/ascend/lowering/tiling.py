@@ -11,12 +11,12 @@ from des_sim.engines.ascend.lowering.cube_core import (
     fit_tiles,
     nz_bytes,
 )
-from des_sim.engines.ascend.lowering.kernel import balanced, rounded_up, too_small
+from des_sim.engines.ascend.lowering.kernel import too_small
 from des_sim.engines.ascend.lowering.problems import Cut, Problem
 from des_sim.engines.ascend.lowering.ring import MOST_BUFFERS
 from des_sim.engines.ascend.spec import BLOCK_BYTES, FRACTAL_SIDE, AscendSpec
 from des_sim.inputs.errors import InputError
-from des_sim.mapping.arithmetic import ceil_div
+from des_sim.mapping.arithmetic import balanced, ceil_div, rounded_up
 from des_sim.workload.layers import TilingChoice
 
 _SIDES = tuple(FRACTAL_SIDE << power for power in range(7))

@@ -4,11 +4,13 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from des_sim.engines.ascend.lowering.kernel import FP32, do, rounded_up, too_small
+from des_sim.engines.ascend.lowering.kernel import do, too_small
 from des_sim.engines.ascend.lowering.ring import Ring
+from des_sim.engines.ascend.lowering.tensors import FP32
 from des_sim.engines.ascend.operands import ElementType, Layout, Pipe, Space, Tensor, Tile
 from des_sim.engines.ascend.program import Program
 from des_sim.engines.ascend.spec import BLOCK_BYTES, AscendSpec
+from des_sim.mapping.arithmetic import rounded_up
 
 BUFFERS = 2
 GRAIN = BLOCK_BYTES  # So many elements of any type are whole blocks.

@@ -1,5 +1,8 @@
 """The elementwise kernel: a thread loads a few 16-byte vectors, works on them and stores them."""
 
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
 from des_sim.engines.gpu.access import Access, Index
 from des_sim.engines.gpu.assembler import Assembler
 from des_sim.engines.gpu.instruction import Instruction
@@ -11,11 +14,22 @@ from des_sim.engines.gpu.spec import WARP_LANES, GpuSpec
 from des_sim.mapping.arithmetic import ceil_div
 from des_sim.mapping.buffers import Buffer, Buffers
 from des_sim.workload.layers import DType
-from des_sim.workload.ops import Arithmetic, Elementwise
+from des_sim.workload.ops import Arithmetic, Elementwise, Stream
 
 _WARPS = 4
 _MOST_VALUES_PER_THREAD = 32
 _SETUP_INSTRUCTIONS = 12
+
+
+class Loads(NamedTuple):
+    """A thread loads `vectors` vectors of `vector` elements from each source."""
+
+    sources: Sequence[Buffer]
+    access: Callable[[Buffer, int], Access]  # By the vector's number.
+    vectors: int
+    vector: int
+    element_bytes: int
+    setup_instructions: int
 
 
 def block_warps(gpu: GpuSpec, wanted: int) -> int:
@@ -38,22 +52,37 @@ def elementwise_kernel(gpu: GpuSpec, op: Elementwise, dtype: DType, buffers: Buf
         )
 
     asm = Assembler(gpu)
-    addresses = asm.registers(4)
-    values = [[asm.registers(vector) for _ in buffers.inputs] for _ in range(vectors)]
-    asm.emit(*scalar_math.index_arithmetic(addresses, _SETUP_INSTRUCTIONS))
+    loads = Loads(buffers.inputs, access, vectors, vector, size, _SETUP_INSTRUCTIONS)
+    address, values = emit_loads(asm, loads)
     for number, operands in enumerate(values):
-        for buffer, operand in zip(buffers.inputs, operands, strict=True):
-            asm.emit(asm.load(access(buffer, number), packed(operand, size), addresses[:2]))
-    for number, operands in enumerate(values):
-        for operand in operands:
-            asm.emit(*unpack(packed(operand, size), operand, size))
-        result = operands[0]
-        asm.emit(*combine(op.arithmetic, operands), *scalar_math.activate(op.activation, result))
-        asm.emit(*scalar_math.pack(gpu, result, size))
-        asm.emit(asm.store(access(buffers.output, number), addresses[2:], packed(result, size)))
+        asm.emit(*work_on(gpu, op, operands, size))
+        asm.emit(asm.store(access(buffers.output, number), address, packed(operands[0], size)))
     return asm.finish(
         "elementwise", grid=(ceil_div(op.output_elements, block_elements),), warps=warps
     )
+
+
+def emit_loads(asm: Assembler, loads: Loads) -> tuple[range, list[list[range]]]:
+    """Return the registers of the output's address, and those of each vector of each source."""
+    addresses = asm.registers(4)
+    values = [[asm.registers(loads.vector) for _ in loads.sources] for _ in range(loads.vectors)]
+    asm.emit(*scalar_math.index_arithmetic(addresses, loads.setup_instructions))
+    for number, operands in enumerate(values):
+        for buffer, operand in zip(loads.sources, operands, strict=True):
+            stored = packed(operand, loads.element_bytes)
+            asm.emit(asm.load(loads.access(buffer, number), stored, addresses[:2]))
+    return addresses[2:], values
+
+
+def work_on(
+    gpu: GpuSpec, op: Elementwise | Stream, operands: list[range], element_bytes: int
+) -> Iterator[Instruction]:
+    """The result is left packed in the first operand."""
+    for operand in operands:
+        yield from unpack(packed(operand, element_bytes), operand, element_bytes)
+    yield from combine(op.arithmetic, operands)
+    yield from scalar_math.activate(op.activation, operands[0])
+    yield from scalar_math.pack(gpu, operands[0], element_bytes)
 
 
 def combine(arithmetic: Arithmetic | None, operands: list[range]) -> list[Instruction]:

@@ -3,10 +3,9 @@
 from des_sim.engines.gpu.access import Access, Index
 from des_sim.engines.gpu.assembler import Assembler
 from des_sim.engines.gpu.kernel import GpuKernel
-from des_sim.engines.gpu.lowering import scalar_math
 from des_sim.engines.gpu.lowering.buffers import MAX_VECTOR_BYTES, flat_view
-from des_sim.engines.gpu.lowering.elementwise import block_warps, combine
-from des_sim.engines.gpu.lowering.scalar_math import packed, unpack
+from des_sim.engines.gpu.lowering.elementwise import Loads, block_warps, emit_loads, work_on
+from des_sim.engines.gpu.lowering.scalar_math import packed
 from des_sim.engines.gpu.spec import WARP_LANES, GpuSpec
 from des_sim.mapping.arithmetic import ceil_div
 from des_sim.mapping.buffers import Buffer, Buffers
@@ -32,21 +31,13 @@ def stream_kernel(gpu: GpuSpec, op: Stream, dtype: DType, buffers: Buffers) -> G
         return Access(view=flat_view(buffer, size), column=first, columns=share, vector=vector)
 
     asm, sources = Assembler(gpu), [part for part in buffers.read if part.size_bytes]
-    addresses = asm.registers(4)
-    values = [[asm.registers(vector) for _ in sources] for _ in range(vectors)]
-    asm.emit(*scalar_math.index_arithmetic(addresses, _SETUP_INSTRUCTIONS))
-    for number, operands in enumerate(values):
-        for buffer, operand in zip(sources, operands, strict=True):
-            asm.emit(asm.load(access(buffer, number), packed(operand, size), addresses[:2]))
+    loads = Loads(sources, access, vectors, vector, size, _SETUP_INSTRUCTIONS)
+    address, values = emit_loads(asm, loads)
     for number, operands in enumerate(values):
         stored = [packed(operand, size) for operand in operands]
         if op.arithmetic:
-            for operand in operands:
-                asm.emit(*unpack(packed(operand, size), operand, size))
-            asm.emit(*combine(op.arithmetic, operands))
-            asm.emit(*scalar_math.activate(op.activation, operands[0]))
-            asm.emit(*scalar_math.pack(gpu, operands[0], size))
-        asm.emit(asm.store(access(buffers.output, number), addresses[2:], *stored))
+            asm.emit(*work_on(gpu, op, operands, size))
+        asm.emit(asm.store(access(buffers.output, number), address, *stored))
     return asm.finish("stream", grid=(blocks,), warps=warps)
 
 
