@@ -8,6 +8,7 @@ import pytest
 from des_sim.engines.gpu.isa import GENERAL_REGISTERS, MAX_WAITS
 from des_sim.engines.gpu.ptx.assembling.assemble import assemble
 from des_sim.engines.gpu.ptx.assembling.entries import MOST_ENTRIES
+from des_sim.engines.gpu.ptx.assembling.predication import predicate
 from des_sim.engines.gpu.ptx.linking.link import link
 from des_sim.engines.gpu.ptx.reading.module import read_module
 from des_sim.engines.gpu.ptx.syntax import Address, Integer
@@ -39,9 +40,10 @@ def program_of(body):
     return link(module, module.functions["kernel"], {})
 
 
-def issued(body, register_limit=255):
+def issued(body, register_limit=255, sm_version=80):
     """Return the instructions of the body alone."""
-    _, *blocks = assemble(program_of(body), 80, register_limit).blocks
+    program = predicate(program_of(body), sm_version)
+    _, *blocks = assemble(program, sm_version, register_limit).blocks
     return [each for block in blocks for statement in block for each in statement.machine][:-1]
 
 
@@ -82,13 +84,24 @@ KEEP_R, KEEP_F, KEEP_RD = (
             "LOP3 LOP3",
         ),
         (
-            f"setp.lt.s32 %p0,%r0,5; setp.lt.s32 %p1,%r1,5; or.pred %p2,%p0,%p1; @%p2 {KEEP_R}",
+            "setp.lt.s32 %p0, %r0, 5; setp.lt.s32 %p1, %r1, 5; or.pred %p2, %p0, %p1;"
+            "@%p2 st.global.b32 [%rd1], %r2;",
             "ISETP ISETP",
         ),
         (f"popc.b32 %r7, %r0; popc.b32 %r8, %r0; sub.s32 %r9, %r7, %r8; {KEEP_R}", "POPC IADD3"),
         ("sqrt.rn.f32 %f9, %f0; st.global.b32 [%rd1], %r0;", ""),
         (f"add.s64 %rd8, %rd1, %rd2; {KEEP_RD}", "IADD3 IADD3"),
         (f"div.u32 %r9, %r0, 16; {KEEP_R}", "SHF"),
+        (f"div.full.f32 %f9, %f0, 3.0; {KEEP_F}", "FMUL"),
+        (
+            "cvt.rn.f16.f32 %h0, %f0; cvt.rn.f16.f32 %h1, %f1; st.global.v2.b16 [%rd1], {%h0, %h1};",
+            "F2FP",
+        ),
+        (
+            "cvt.u16.u32 %h0, %r0; cvt.u16.u32 %h1, %r1; st.global.v2.b16 [%rd1], {%h0, %h1};",
+            "PRMT",
+        ),
+        ("mov.b32 {%h0, %h1}, %r0; st.global.v2.b16 [%rd1], {%h0, %h1};", ""),
     ],
 )
 def test_what_is_charged(body, work):
@@ -100,9 +113,15 @@ def test_an_expression_is_not_repeated_work_once_its_source_has_changed():
     assert names(issued(body + KEEP_R)).count("POPC") == 2
 
 
-def test_divisions_by_one_number_share_its_reciprocal():
+@pytest.mark.parametrize(("sm_version", "opcode"), [(80, "I2F"), (86, "I2FP")])
+def test_later_chips_convert_a_word_in_the_integer_pipe(sm_version, opcode):
+    assert names(issued(f"cvt.rn.f32.s32 %f9, %r0; {KEEP_F}", sm_version=sm_version))[0] == opcode
+
+
+@pytest.mark.parametrize(("first", "second"), [("div.u32", "rem.u32"), ("div.full.f32",) * 2])
+def test_divisions_by_one_number_share_its_reciprocal(first, second):
     def reciprocals(divisor):
-        body = f"div.u32 %r7, %r0, %r2; rem.u32 %r8, %r1, {divisor}; add.s32 %r9, %r7, %r8;"
+        body = f"{first} %r7, %r0, %r2; {second} %r8, %r1, {divisor}; add.s32 %r9, %r7, %r8;"
         return names(issued(body + KEEP_R)).count("MUFU")
 
     assert (reciprocals("%r2"), reciprocals("%r3")) == (1, 2)
@@ -152,6 +171,26 @@ def test_only_a_short_branch_becomes_predication(length, branches):
     assert names(code).count("BRA") == branches
     (test,) = only("ISETP", code)
     assert waits_for(code[code.index(test) + 1], test)
+
+
+def test_the_loads_of_several_short_branches_are_in_flight_together():
+    body = "mov.f32 %f9, %f0;" + "".join(
+        f"setp.eq.s32 %p{i}, %r{i}, 0; @%p{i} bra END{i}; ld.global.f32 %f1{i}, [%rd1+{4 * i}];"
+        f"add.f32 %f9, %f9, %f1{i}; END{i}:"
+        for i in range(4)
+    )
+    assert loads_ahead(issued(body + KEEP_F)) == 4
+
+
+@pytest.mark.parametrize(("wait", "crosses"), [("bar.sync 0", True), ("bar.warp.sync 15", False)])
+def test_tensor_cores_work_on_through_a_barrier_of_the_block(wait, crosses):
+    sums = "{%f0, %f1, %f2, %f3}"
+    product = (
+        f"mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {sums}, {{%r0, %r1}}, {{%r2}}, {sums};"
+    )
+    after = "ld.global.f32 %f8, [%rd2]; add.f32 %f9, %f8, %f0;"
+    order = names(issued(f"{product * 3} {wait}; {after} {KEEP_F}"))
+    assert ("HMMA" in order[order.index("LDG") :]) == crosses
 
 
 @pytest.mark.parametrize(

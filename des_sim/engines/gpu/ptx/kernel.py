@@ -4,6 +4,7 @@ import numpy as np
 
 from des_sim.engines.gpu.footprint import Footprint
 from des_sim.engines.gpu.ptx.assembling.assemble import assemble
+from des_sim.engines.gpu.ptx.assembling.predication import predicate
 from des_sim.engines.gpu.ptx.decoding.code import lay_out
 from des_sim.engines.gpu.ptx.matrix import wmma
 from des_sim.engines.gpu.ptx.program import Program
@@ -34,8 +35,9 @@ class PtxKernel:
         register_limit: int = MAX_REGISTERS_PER_THREAD,
     ) -> None:
         """Raises InputError for what is not supported. Registers are estimated unless given."""
-        self.program, self._gpu = wmma.expand(program), gpu
-        assembly = assemble(self.program, gpu.sm_version or AMPERE_SM_VERSION, register_limit)
+        sm_version = gpu.sm_version or AMPERE_SM_VERSION
+        self.program, self._gpu = predicate(wmma.expand(program), sm_version), gpu
+        assembly = assemble(self.program, sm_version, register_limit)
         self.code = lay_out(self.program, assembly)
         self.registers_per_thread = registers_per_thread or assembly.registers_per_thread
         self._check_units()

@@ -6,6 +6,9 @@ import attrs
 
 from des_sim.engines.gpu.ptx.syntax import Statement, Variable
 
+# The opcode of a branch that guards have replaced. It does nothing, but a debugger can stop at it.
+REMOVED_BRANCH = "(bra)"
+
 
 class BasicBlock(NamedTuple):
     """Only its last statement can be a bra, a brx.idx, an exit or a trap.

@@ -5,6 +5,13 @@ from des_sim.engines.gpu.ptx.syntax import TYPE_BITS
 # A division of integers is a reciprocal, which depends on the divisor alone, and then the rest.
 RECIPROCAL = "I2F.U32.RP, MUFU.RCP, IADD3, F2I.U32 MOV, IADD3, IMAD, IMAD.HI.U32"
 QUOTIENT = "IMAD.HI.U32, IADD3, IMAD, ISETP, IADD3 IADD3, ISETP ISETP, IADD3, LOP3.LUT"
+# An approximate division of floats has the same two parts.
+FLOAT_DIVISIONS = {
+    "approx": ("FSETP, FMUL, MUFU.RCP", "FMUL, FMUL"),
+    "approx.ftz": ("MUFU.RCP", "FMUL"),
+    "full": ("FSETP FSETP, FMUL, FMUL, MUFU.RCP", "FMUL, FMUL, FMUL"),
+    "full.ftz": ("FSETP, FMUL, MUFU.RCP", "FMUL, FMUL"),
+}
 _NEWTON_64 = "IMAD.WIDE.U32, IMAD IADD3, IMAD IMAD.HI.U32, IADD3.X, IMAD.WIDE.U32, IMAD IMAD.HI.U32"
 _DIVISION_64 = (
     f"CALL.REL, I2F.U64.RP, MUFU.RCP, IADD3, F2I.U64, {f'{_NEWTON_64}, IADD3 IADD3.X MOV, ' * 3}"
@@ -72,7 +79,6 @@ _SINGLES = {
 }
 # Without .ftz, the argument and the result are scaled so that subnormal numbers survive.
 _APPROXIMATE = {
-    "div": ("MUFU.RCP, FMUL", "FSETP, FMUL FMUL, MUFU.RCP, FMUL"),
     "rcp": ("MUFU.RCP", "FSETP FSETP, FSEL FSEL, FMUL, MUFU.RCP, FMUL"),
     "sqrt": ("MUFU.SQRT", "FSETP, FMUL, MUFU.SQRT, FMUL"),
     "rsqrt": ("MUFU.RSQ", "FSETP, FMUL, MUFU.RSQ, FMUL"),
@@ -136,9 +142,7 @@ def recipe_of(opcode: str, modifiers: tuple[str, ...]) -> str:
         return _HALVES.get(opcode, "MOV")
     if dtype == "f64":
         return "MUFU.RCP64H" if "ftz" in modifiers else _DOUBLES.get(opcode, "DADD")
-    if opcode in _APPROXIMATE and ("approx" in modifiers or "full" in modifiers):
-        if "full" in modifiers:
-            return "FSETP FSETP, FMUL FMUL, FMUL FMUL, MUFU.RCP, FMUL"
+    if opcode in _APPROXIMATE and "approx" in modifiers:
         return _APPROXIMATE[opcode]["ftz" not in modifiers]
     return _SINGLES.get(opcode, "FADD")
 

@@ -45,7 +45,8 @@ class Flow:
             return first
 
         for block in self.order[1:]:
-            earlier = (each for each in self.predecessors[block] if each in dominator)
+            # From the last, so that no stretch of the tree is climbed twice.
+            earlier = (each for each in reversed(self.predecessors[block]) if each in dominator)
             dominator[block] = functools.reduce(common, earlier)
         return dominator
 

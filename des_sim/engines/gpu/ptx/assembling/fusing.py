@@ -87,12 +87,14 @@ class Fusing:
 
     def _pack(self, _: Statement, dtype: str, plain: Choice) -> Choice:
         """Only parts smaller than a register come this far."""
-        parts = plain.operands
-        if len(parts) == 1:
+        if len(plain.operands) == 1:
             return plain
+        return self.pack(plain.operands, max(TYPE_BITS[dtype] // 32, 1))
+
+    def pack(self, parts: tuple[Value, ...], words: int) -> Choice:
         if all(self._can_absorb(part, "half", alone=True) for part in parts):
-            return Choice("F2FP.PACK_AB", tuple(part.operands[0] for part in parts))
-        return plain._replace(recipe="PRMT " * (len(parts) - TYPE_BITS[dtype] // 32))
+            return Choice("F2FP.PACK_AB " * words, tuple(part.operands[0] for part in parts))
+        return Choice("PRMT " * (len(parts) - words), parts)
 
 
 def _shift(statement: Statement, dtype: str, plain: Choice) -> Choice:

@@ -7,10 +7,12 @@ from typing import NamedTuple
 
 from des_sim.engines.gpu.ptx.assembling import accesses, arithmetic
 from des_sim.engines.gpu.ptx.assembling.steps import Step
+from des_sim.engines.gpu.ptx.program import REMOVED_BRANCH
 from des_sim.engines.gpu.ptx.syntax import Special, Statement
 
 _WRITABLE = ("global", "shared", "local")
 _UNORDERED = "unordered"  # Read by what may pass any store, but nothing that synchronises.
+_LANES = "lanes"  # Read by what needs the whole warp, and written where some lanes may wait.
 _ORDERING = {"volatile", "relaxed", "acquire", "release", "acq_rel", "mmio", "cv"}
 _TIMERS = ("%clock", "%globaltimer", "%pm")
 _JUMPS = ("bra", "brx", "exit", "trap")
@@ -23,16 +25,19 @@ class Effects(NamedTuple):
     writes: tuple[str, ...] = ()
 
 
-_SYNCHRONISES = Effects(writes=(*_WRITABLE, _UNORDERED))
+_FENCES = Effects(writes=(*_WRITABLE, _UNORDERED))
+_SYNCHRONISES = Effects(writes=(*_FENCES.writes, _LANES))
 
 
 @functools.lru_cache(maxsize=4096)
 def effects_of(opcode: str, modifiers: tuple[str, ...]) -> Effects:
     """Whatever is not known to be harmless keeps its place among all that has effects."""
-    if opcode in arithmetic.OPCODES:
+    if opcode in arithmetic.OPCODES or opcode == REMOVED_BRANCH:
         return Effects()
     if opcode in ("mma", "movmatrix"):
-        return Effects(reads=(_UNORDERED,))
+        return Effects(reads=(_LANES,))
+    if opcode == "bar" and "warp" not in modifiers:  # Every lane must reach this very statement.
+        return _FENCES
     space = accesses.space_of(modifiers)
     spaces = (space,) if space else _WRITABLE
     if _ORDERING.isdisjoint(modifiers):
@@ -43,8 +48,8 @@ def effects_of(opcode: str, modifiers: tuple[str, ...]) -> Effects:
             return Effects(reads=(_UNORDERED,) if "nc" in modifiers else spaces)
         if opcode in ("st", "stmatrix"):
             return Effects(writes=spaces)
-        if opcode == "cp" and "global" in modifiers:
-            return Effects(reads=("global",), writes=("shared",))
+        if opcode == "cp":
+            return Effects(("global",), ("shared",)) if "global" in modifiers else _FENCES
     return _SYNCHRONISES
 
 

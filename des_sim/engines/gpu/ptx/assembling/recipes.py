@@ -7,9 +7,11 @@ sources, each other for the one before it, and the last instruction gives the re
 import functools
 
 from des_sim.engines.gpu.ptx.assembling import accesses, arithmetic
+from des_sim.engines.gpu.ptx.program import REMOVED_BRANCH
 
 _CONTROL = {
     "bra": "BRA",
+    REMOVED_BRANCH: "",
     "brx": "BRX",
     "exit": "EXIT",
     "trap": "BPT.TRAP",

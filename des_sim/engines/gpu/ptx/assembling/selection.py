@@ -29,6 +29,9 @@ _SCALING_SM_VERSIONS = range(75, 90)  # An access to shared memory can scale its
 _COUNTING_SM_VERSION = 80  # From here on, lanes that add 1 to one shared word do so together.
 
 
+_QUICK_CONVERSION_SM_VERSION = 86  # From here on, a word becomes a float in the integer pipe.
+
+
 def select(program: Program, flow: Flow, sm_version: int) -> Code:
     code = [
         [
@@ -114,12 +117,29 @@ class _Selector:
         if opcode == "atom" and not any(self._values.uses[each] for each in step.writes):
             opcode = "red"
         recipe = recipe_of(opcode, statement.modifiers)
-        counts = opcode == "red" and recipe == "ATOMS.ADD" and operands[-1].number == 1
+        adds_one = [each.number for each in operands[1:]] == [1]
+        counts = opcode == "red" and recipe == "ATOMS.ADD" and adds_one
         if counts and self._sm_version >= _COUNTING_SM_VERSION:
             recipe = "ATOMS.POPC.INC.32"
         elif opcode in ("ld", "ldu", "st", "atom", "red", "mma"):
+            if opcode == "st":
+                operands = (*operands[:1], *self._packed(statement, operands[1:]))
             operands = self._in_registers(statement, operands)
         self._issue(step, Choice(recipe, operands, "load" * (opcode == "ld")), is_pure=False)
+
+    def _packed(self, statement: Statement, parts: tuple[Value, ...]) -> tuple[Value, ...]:
+        """A store takes whole registers, so the narrow elements of a vector are put together."""
+        width_bytes = accesses.width_bytes(statement.modifiers)
+        per_word = 4 * len(parts) // max(width_bytes, 4)
+        if per_word < 2 or not places_of(parts):
+            return parts
+        words = (parts[first : first + per_word] for first in range(0, len(parts), per_word))
+        return tuple(
+            word[0].operands[0]
+            if _is_reunion(word)
+            else self._add_work(("pack", *word), self._fusing.pack(word, 1))
+            for word in words
+        )
 
     def _in_registers(self, statement: Statement, operands: Sequence[Value]) -> tuple[Value, ...]:
         """Data cannot be a constant, except zero, and only an address of 32 bits can."""
@@ -179,13 +199,15 @@ class _Selector:
         self, step: Step, statement: Statement, operands: tuple[Value, ...]
     ) -> None:
         values, key = self._values, (statement.opcode, statement.modifiers, *operands)
-        is_simple = len(step.writes) == 1 and not statement.guard
+        is_simple = len(step.writes) == 1 and not self._needs_guard(step)
         if is_simple and (known := values.recall(key)):
             self._copy(step, [known])
             return
         choice = self._fusing.choose(statement, operands)
-        if choice.recipe.startswith(arithmetic.RECIPROCAL) and len(operands) == 2:
-            choice = self._divide(statement, operands)
+        if statement.opcode in ("div", "rem") and len(choice.operands) == 2:
+            choice = self._divide(statement, choice)
+        if choice.recipe in ("I2F.F32.S32", "I2F.F32.U32") and self._converts_quickly(statement):
+            choice = choice._replace(recipe=choice.recipe.replace("I2F", "I2FP"))
         choice = self._with_one_constant(choice)
         is_named = is_simple and not values.is_variable(step.writes[0])
         block = values.cheapest_block(choice.operands) if is_named else values.block
@@ -203,8 +225,26 @@ class _Selector:
                     if offset.number is not None:
                         result.base = base.base or base
 
-    def _divide(self, statement: Statement, operands: tuple[Value, ...]) -> Choice:
+    def _needs_guard(self, step: Step) -> bool:
+        """Arithmetic is done for every lane, unless some must keep an older value."""
+        assert step.statement
+        return bool(step.statement.guard) and any(map(self._values.is_variable, step.writes))
+
+    def _converts_quickly(self, statement: Statement) -> bool:
+        is_directed = "rm" in statement.modifiers or "rp" in statement.modifiers
+        return self._sm_version >= _QUICK_CONVERSION_SM_VERSION and not is_directed
+
+    def _divide(self, statement: Statement, plain: Choice) -> Choice:
         """Divisions by one number share its reciprocal."""
+        operands, accuracy = plain.operands, ".".join(statement.modifiers[:-1])
+        if accuracy in arithmetic.FLOAT_DIVISIONS:
+            if operands[1].number is not None:
+                return Choice("FMUL", operands[:1])
+            shared, own = arithmetic.FLOAT_DIVISIONS[accuracy]
+            reciprocal = self._add_work((accuracy, operands[1]), Choice(shared, operands[1:]))
+            return Choice(own, (operands[0], reciprocal))
+        if not plain.recipe.startswith(arithmetic.RECIPROCAL):
+            return plain
         is_signed = any(each[0] == "s" for each in arithmetic.types_of(statement.modifiers))
         before, after = ("IABS LOP3.LUT, ", ", ISETP, IADD3") if is_signed else ("", "")
         work = Choice("IABS, " * is_signed + arithmetic.RECIPROCAL, operands[1:])
@@ -225,14 +265,15 @@ class _Selector:
         assert statement
         step.recipe, step.is_pure = choice.recipe, is_pure
         step.sources = places_of(choice.operands)
-        if statement.guard:
+        is_guarded = self._needs_guard(step) if is_pure else bool(statement.guard)
+        if is_guarded:
             kept = [values.read(each) for each in step.writes if values.is_variable(each)]
             step.sources = tuple(
                 dict.fromkeys(self._guard(statement) + step.sources + places_of(kept))
             )
         results = [values.write(register, values.block) for register in step.writes]
         step.results = places_of(results)
-        if not statement.guard and (len(results) == 1 or choice.form == "load"):
+        if not self._needs_guard(step) and (len(results) == 1 or choice.form == "load"):
             for result in results:
                 result.form, result.operands = choice.form, choice.operands
 
@@ -255,6 +296,12 @@ class _Selector:
         steps.insert(position, Step(None, choice.recipe, result.places, places_of(choice.operands)))
 
 
+def _is_reunion(parts: Sequence[Value]) -> bool:
+    """Return whether they were all unpacked from one value."""
+    wholes = {each.operands if each.form.startswith("part") else () for each in parts}
+    return len(wholes) == 1 and () not in wholes
+
+
 def _free_form(statement: Statement, operands: Sequence[Value]) -> str | None:
     """Return the kind of view that it gives, "" for the value itself, and None if it is work."""
     opcode, types = statement.opcode, arithmetic.types_of(statement.modifiers)
@@ -263,10 +310,9 @@ def _free_form(statement: Statement, operands: Sequence[Value]) -> str | None:
     if not types:
         return None
     if opcode == "mov":
-        whole = {each.operands if each.form.startswith("part") else () for each in operands}
-        is_reunion = len(whole) == 1 and () not in whole
         fills_registers = TYPE_BITS[types[0]] >= 32 * len(operands)
-        return "pack" if is_reunion or fills_registers or not places_of(operands) else None
+        is_free = _is_reunion(operands) or fills_registers or not places_of(operands)
+        return "pack" if is_free else None
     if opcode in ("neg", "not") or (opcode == "abs" and not arithmetic.is_integer(types[0])):
         return opcode
     if opcode == "cvt" and all(map(arithmetic.is_integer, types)):

@@ -53,6 +53,7 @@ def lay_out(program: Program, assembly: Assembly) -> Code:
     ops = np.array([op_row(op) for op, _ in listing], OP)
     statements = tuple(assembled.statement for _, assembled in listing)
     ops["issued_count"] = [len(assembled.machine) for _, assembled in listing]
+    ops["merged_bytes"] = [assembled.merged_bytes for _, assembled in listing]
     ops["first_issued"] = np.cumsum(ops["issued_count"]) - ops["issued_count"]
     _fill_in_guards(ops, statements, slots)
     _mark_barriers(ops, program, starts)

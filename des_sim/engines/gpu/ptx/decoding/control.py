@@ -3,13 +3,14 @@
 from collections.abc import Callable
 
 from des_sim.engines.gpu.ptx.ops import Decoding, Op, Unit
+from des_sim.engines.gpu.ptx.program import REMOVED_BRANCH
 from des_sim.engines.gpu.ptx.running.kinds import Control
 from des_sim.engines.gpu.ptx.syntax import Group, Label, Statement
 
 # Every access is seen at once by every thread, and has no cache to steer.
 _WITHOUT_EFFECT = (
     *("membar", "fence", "nanosleep", "pmevent", "griddepcontrol", "setmaxnreg"),
-    *("prefetch", "prefetchu", "applypriority", "discard"),
+    *("prefetch", "prefetchu", "applypriority", "discard", REMOVED_BRANCH),
 )
 _ABOUT_COPIES = ("commit_group", "wait_group", "wait_all")
 

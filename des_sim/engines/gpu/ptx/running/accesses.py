@@ -50,7 +50,16 @@ def access(launch: Record, block: Record, warp: Record, op: Record, mask: int) -
         update_lanes(launch, warp, op, mask)
     else:
         _move_matrices(launch, warp, op)
+    if op["merged_bytes"]:
+        _widen(encoder_of(launch)["lanes"], op["merged_bytes"])
     return _RUNNING
+
+
+@inline
+def _widen(lanes: Record, width_bytes: int) -> None:
+    lanes["width_bytes"] = width_bytes
+    for lane in range(WARP_LANES):
+        lanes["addresses"][lane] &= -width_bytes
 
 
 @inline
