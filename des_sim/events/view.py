@@ -4,7 +4,9 @@ A view only reads. This one serves any component; a subclass adds what it knows 
 """
 
 import fnmatch
+import linecache
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from pathlib import PurePath
 from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 import numpy as np
@@ -18,7 +20,7 @@ from des_sim.events.recorder import Batch, Recorder
 
 Bools: TypeAlias = npt.NDArray[np.bool_]
 # Keys are names or numbers. A value is a number, a text, a NumPy array, a Tree, a Folded, a Lookup,
-# or a function that returns one of those.
+# a WithMore, or a function that returns one of those.
 Tree: TypeAlias = dict[Any, Any]
 # A name, a number, or an index with several axes or a range.
 Key: TypeAlias = str | int | tuple[int | slice, ...]
@@ -27,6 +29,7 @@ Namer: TypeAlias = Callable[[str], int]
 
 NEVER_PS = np.iinfo(np.int64).max
 NO_PC = -1
+_LISTED_AROUND = 3
 
 # A stretch of time on one of an instance's tracks.
 SLICE = record(instance="i8", track="i8", start_ps="i8", end_ps="i8", name="i8", pc="i8")
@@ -51,6 +54,14 @@ class Lookup(NamedTuple):
 
     usage: str
     at: Callable[[Key], Any]  # Raises LookupError, with the reason.
+    whole: Callable[[], Any] | None = None  # What is shown without a key, if not the usage.
+
+
+class WithMore(NamedTuple):
+    """Is shown as its value. A path may also go on to names that are many, or costly to read."""
+
+    value: Any
+    more: Callable[[], Tree]
 
 
 class Filter(NamedTuple):
@@ -59,6 +70,8 @@ class Filter(NamedTuple):
     kinds: int = EVERY_KIND  # A bit for each.
     test: Callable[[Records], Bools] | None = None  # Sees only events of those kinds.
     note_test: Callable[[Note], bool] | None = None  # For a transaction component.
+    # For a part that has parts of its own: takes the place of the view's `part`.
+    part: "Callable[[str, int | None], Filter | None] | None" = None
 
 
 class Described(NamedTuple):
@@ -104,6 +117,7 @@ class Queues(NamedTuple):
 
 class View:
     PARTS: ClassVar[tuple[str, ...]] = ()  # What may follow an instance's name, as in `.warp[2]`.
+    LEADING_PARTS: ClassVar[tuple[str, ...]] = ()  # Those of them that need no name before them.
     HIDES: ClassVar[tuple[str, ...]] = ()  # Components that a timeline has only if they are named.
 
     aliases: tuple[str, ...] = ()  # Other selectors that take it in, in lower case.
@@ -125,6 +139,9 @@ class View:
             self.component.recorder = recorder if np.any(kinds) else None
         elif self.kinds:
             self.component.watch(recorder, kinds)
+
+    def keep_state(self) -> None:
+        """Called before the machine runs, if its state may be read later."""
 
     def part(self, name: str, number: int | None) -> Filter | None:
         """Return the events of one of PARTS, or None if there is no such one."""
@@ -191,7 +208,7 @@ class View:
         return np.zeros(0, SLICE)
 
     def annotations(self, batch: Batch | None) -> Sequence[Annotation]:
-        """Return none, or one for each slice of a batch. None stands for the open slices."""
+        """Return one for each of a batch's first slices, if any. None stands for the open ones."""
         return ()
 
     def instructions(self, batch: Batch) -> Iterator[Instruction]:
@@ -221,6 +238,21 @@ def bits(*kinds: int) -> int:
 def is_opcode(opcode: str, pattern: str) -> bool:
     """HMMA matches HMMA.884.F32 too."""
     return any(fnmatch.fnmatchcase(opcode.upper(), pattern.upper() + end) for end in ("", ".*"))
+
+
+def names_file(given: str, path: str) -> bool:
+    """`given` is the end of a path, or empty for any."""
+    wanted = PurePath(given).parts
+    return not wanted or PurePath(path).parts[-len(wanted) :] == wanted
+
+
+def source_listing(file: str, line: int) -> list[str]:
+    """Return a heading, and the lines round one, which is marked."""
+    linecache.checkcache(file)
+    near = range(max(line - _LISTED_AROUND, 1), line + _LISTED_AROUND + 1)
+    texts = {number: text for number in near if (text := linecache.getline(file, number))}
+    rows = [f"{'->' if n == line else '  '} {n:5}  {text}".rstrip() for n, text in texts.items()]
+    return [f"{PurePath(file).name}:", *rows] if rows else [f"{file}:{line} cannot be read"]
 
 
 def touching(addresses: range, field: str, size_bytes: int) -> Callable[[Records], Bools]:

@@ -8,9 +8,11 @@ import numpy as np
 from des_sim.events.jit import Record, Records
 from des_sim.events.kernel import Note
 from des_sim.events.recorder import Batch
-from des_sim.events.view import Described, Filter, Namer, Tree, View, make_slices, touching
+from des_sim.events.view import Described, Filter, Folded, Namer, Tree, View, make_slices, touching
 from des_sim.memory.crossbar import Crossbar
+from des_sim.memory.global_memory import DeviceBuffer, GlobalMemory
 from des_sim.memory.slices import CacheSlices, SliceEvent
+from des_sim.workload.element_types import type_name
 
 _VERBS = {
     SliceEvent.READ_HIT: "hits on a read of",
@@ -22,6 +24,23 @@ _VERBS = {
 
 def sectors_text(sectors: int, address: int) -> str:
     return f"{sectors.bit_count()} sector(s) of line {address:#x}"
+
+
+def buffers_tree(
+    memory: GlobalMemory, read: Callable[[DeviceBuffer], Records] = lambda buffer: buffer.data
+) -> Tree:
+    """`read` gives a buffer's bytes."""
+
+    def folded(buffer: DeviceBuffer) -> Folded:
+        like = memory.arrays.get(buffer.name, buffer.data)
+        summary = f"{array_summary(like)} at {buffer.address:#x}"
+        return Folded(summary, lambda: read(buffer).view(like.dtype).reshape(like.shape))
+
+    return {name: folded(buffer) for name, buffer in memory.buffers.items()}
+
+
+def array_summary(array: Records) -> str:
+    return f"{'x'.join(map(str, array.shape)) or '1'} {type_name(array.dtype)}"
 
 
 def cache_tree(cache: Record) -> Tree:

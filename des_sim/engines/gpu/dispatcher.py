@@ -20,6 +20,9 @@ from des_sim.events.wakeup import Alarm, Endpoints
 
 _RUNNING = record(number="i8", handle="i8", start_cycle="i8")
 
+# Where a block was sent, and when it arrives. Until then the handle is NONE.
+PLACEMENT = record(sm="i2", slot="i2", handle="i4", cycle="i8")
+
 _DEALER = record(
     blocks="i8",
     started="i8",
@@ -32,6 +35,8 @@ _DEALER = record(
     running=SPAN,  # By SM and slot.
     stay_cycles=SPAN,  # Empty for a streamed kernel.
     pool=SPAN,  # Empty for a generated one.
+    placements=SPAN,  # Empty unless it is watched.
+    latency_cycles="i8",
 )
 
 
@@ -55,6 +60,8 @@ class Dispatcher(TransactionComponent):
         sms.state["dispatches"] = dispatches.of_readers
         sms.state["completions"] = completions.of_writers
         self._state = state = np.zeros(1, _DEALER)
+        self._placements: Records = np.zeros(0, PLACEMENT)
+        state["latency_cycles"] = gpu.dispatch_latency_cycles
         state["dispatches"] = dispatches.of_writers
         state["completions"] = completions.of_readers
         state["running"] = kernel.arena.span(kernel.arena.zeros((gpu.sms, MAX_BLOCKS), _RUNNING))
@@ -70,6 +77,12 @@ class Dispatcher(TransactionComponent):
             self._endpoints.alarms = []  # The next launch may come at any time.
             yield self.busy(int(self._state["cycle"][0]) - self.cycle)
             yield self.finished.put(launched)
+
+    def note_placements(self, blocks: int) -> Records:
+        """Return an array that will get the PLACEMENTs of the next kernel's first blocks."""
+        self._placements = np.zeros(blocks, PLACEMENT)
+        self._state["placements"] = span_of(self._placements)
+        return self._placements
 
     def waits(self) -> list[Wait]:
         running = int(self._state["started"][0] - self._state["ended"][0])
@@ -96,8 +109,10 @@ class Dispatcher(TransactionComponent):
         until = self.clock.cycle_at(self._endpoints.horizon_ps(self.kernel.now_ps))
         while (due_cycle := int(_advance(self._state, until))) == _STARVED:
             assert isinstance(launched, StreamedKernel)
-            launched.source.read_ahead()
-            self._sms.follow(launched)
+            try:
+                launched.source.read_ahead()
+            finally:  # A machine that has failed may still be looked at.
+                self._sms.follow(launched)
         self._endpoints.wake_neighbours()
         return due_cycle
 
@@ -151,6 +166,10 @@ def _start(dealer: Record, sm: int, slot: int) -> None:
     block["handle"] = pool.take_ready(pools[0]) if len(pools) else pool.NONE
     block["start_cycle"] = dealer["cycle"]
     dealer["started"] += 1
+    if block["number"] < dealer["placements"]["length"]:
+        placed = items(dealer["placements"], PLACEMENT)[block["number"]]
+        placed["sm"], placed["slot"], placed["handle"] = sm, slot, block["handle"]
+        placed["cycle"] = dealer["cycle"] + dealer["latency_cycles"]
     # The ring has a place for each slot, and its credit is back before the slot's block is.
     message = push(items(dealer["dispatches"], LINK)[sm], dealer["cycle"])
     message["address"] = block["number"]

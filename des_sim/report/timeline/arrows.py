@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from des_sim.events.jit import Records
+from des_sim.events.view import NO_PC
 from des_sim.report.timeline.slices import NO_FACTS
 
 _NS = 1000
@@ -22,12 +23,13 @@ class Arrow(NamedTuple):
 def make_room(rows: Records, arrows: Sequence[Arrow]) -> None:
     """Give each slice that has facts a whole nanosecond at least, and keep arrows going forward.
 
-    What follows on its track starts that much later, and still ends on time if it can.
+    What follows on its track starts that much later, and still ends on time if it can. A GPU's
+    instructions, which have a pc, come too thick for that.
     """
     sources = collections.defaultdict(list)
     for source, target in arrows:
         sources[target].append(source)
-    own = np.flatnonzero(rows["facts"] != NO_FACTS)
+    own = np.flatnonzero((rows["facts"] != NO_FACTS) & (rows["pc"] == NO_PC))
     own = own[np.argsort(rows["end_ps"][own], kind="stable")]
     starts, ends = (((rows[field] + _NS // 2) // _NS).tolist() for field in ("start_ps", "end_ps"))
     free_ns: dict[int, int] = {}

@@ -140,7 +140,7 @@ class ChromeTrace:
             if count > 1:
                 more = _MERGED % (count, 100 * busy_ps // max(end_ps - start_ps, 1))
             else:
-                more = self._facts[facts] if pc == NO_PC else _PC % pc
+                more = self._facts[facts] + ("" if pc == NO_PC else _PC % pc)
             times = *divmod(start_ns, 1000), *divmod(end_ns - start_ns, 1000)
             yield _SLICE % (self._places[track], *times, self._names[name], cycle, more)
 

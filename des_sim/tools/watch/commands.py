@@ -4,10 +4,11 @@ import contextlib
 import re
 from collections.abc import Callable, Iterator
 
+from des_sim.events.view import source_listing
 from des_sim.inputs.errors import InputError, quoted, suggestion
 from des_sim.report import columns, table
 from des_sim.tools.watch import conditions, paths, queue_table
-from des_sim.tools.watch.conditions import AtCycle, Condition
+from des_sim.tools.watch.conditions import AtCycle, Condition, OnEvent
 from des_sim.tools.watch.reading import value_text
 from des_sim.tools.watch.session import Session
 
@@ -17,6 +18,7 @@ _MOST_PRINTED_STEPS = 1000
 _COUNT_AND_PART = re.compile(r"(-?\d\S*)?\s*(?:(?:in\s+)?(\S+))?")
 _TABLE_WIDTH = 100
 _ALIASES = {"b": "break", "q": "quit", "exit": "quit", "?": "help", "n": "step", "next": "step"}
+_ALIASES["l"] = "list"
 
 
 class Commands:
@@ -24,7 +26,6 @@ class Commands:
 
     def __init__(self, session: Session) -> None:
         self.session = session
-        self.focus = ""
         self.breakpoints: dict[int, Condition] = {}
         self._made_breakpoints = 0
 
@@ -69,7 +70,7 @@ class Commands:
         break layer layer2.*           the beginning of a layer or a kernel
         break opcode HMMA [in sm[0]]   an instruction, or a DRAM command such as ACTIVATE
         break pc 0x40 [in sm[0]]
-        break line kernel.cpp:19       an instruction of an Ascend kernel, by its source line
+        break line kernel.cu:19        an instruction of a launch, by its source line, or ptx:45
         break stall 200 [in sm[0]]     an instruction that has stalled for so many cycles or more
         break address 0x1000[-0x1fff]  an access to it in L1, L2 or DRAM
         break full [QUEUE]             a queue filling up; `queues` names them
@@ -81,6 +82,8 @@ class Commands:
             self.breakpoints[self._made_breakpoints] = condition
         shown = list(self.breakpoints.items())[-1 if rest else 0 :]
         yield from [f"breakpoint {n}: {each.text}" for n, each in shown] or ["no breakpoints"]
+        if rest and _never_in_this_kernel(condition, self.session):
+            yield "(the present kernel has no such instruction, but a later one may)"
 
     def do_delete(self, rest: str) -> Lines:
         """delete [N]...
@@ -95,12 +98,13 @@ class Commands:
         """focus [PART | off]
         Confine `step` and `back` to a part of the machine.
         For example: sm[3], sm[0-7], sm[3].warp[2], sm[3].sub_core[1], sm[3].tensor, sm.load_store,
-        dram[2], dram[2].bank[5], array, dma, core0, core0.veccore1, core0.cubecore0.MTE1, MTE2."""
+        block[5].warp[1] (of a CUDA launch), dram[2], dram[2].bank[5], array, dma, core0,
+        core0.veccore1, core0.cubecore0.MTE1, MTE2."""
         if rest:
             part = "" if rest.lower() in ("off", "none", "all") else rest
             self.session.confinement(part)
-            self.focus = part
-        yield f"stepping through {self.focus or 'the whole machine'}"
+            self.session.focus = part
+        yield f"stepping through {self.session.focus or 'the whole machine'}"
 
     def do_print(self, rest: str) -> Lines:
         """print [PATH]
@@ -110,10 +114,30 @@ class Commands:
         print array           the PE array's wavefront
         print core0.veccore0  its pipes and flags; go on with .VECTOR.dst or .ub[0x40].fp16[4,16]
         print buffers.x[0:8]  a launch's global memory
+        print %r1             a PTX register in the current warp's lanes; or %r1[3], .fp32, .hex
+        print last            that warp's last statement, with its lanes and its operands
+        print shared[0x40].fp32[4,8], shared.tile.fp32, local[0].int32[4]
+        print block[5].warp[1].%r1
+        print fault           after one in a CUDA kernel, the warp at fault
         print counters        the run's totals so far
         print sm[3].warp[2].waits_for"""
         value = self.session.read(rest)
         yield "  ".join(value) if not rest else value_text(value, paths.keys_of(rest)[-1])
+
+    def do_list(self, rest: str) -> Lines:
+        """list [WARP]
+        Show the source round the last instruction of a launch.
+        For CUDA, the PTX follows, in the order of issue and with the machine's instructions.
+        It is that of the current warp, or of one such as block[5].warp[1]."""
+        event = self.session.cursor.event
+        details = event.details if event else {}
+        if "block" in self.session.read(""):
+            yield self.session.read(f"{rest or 'warp'}.listing")
+        elif details.get("line") and not rest:
+            yield from source_listing(details["file"], details["line"])
+        else:
+            fix = "Stop at an instruction of a CUDA or an Ascend kernel"
+            raise InputError("there is no source here", fix=fix)
 
     def do_queues(self, rest: str) -> Lines:
         """queues [NAME]
@@ -128,10 +152,10 @@ class Commands:
         yield self.session.position
         if event := self.session.cursor.event:
             yield str(event)
-        if self.focus:
-            yield f"stepping through {self.focus}"
+        if self.session.focus:
+            yield f"stepping through {self.session.focus}"
             with contextlib.suppress(InputError):  # A pipe or a range has no state of its own.
-                yield value_text(self.session.read(self.focus))
+                yield value_text(self.session.read(self.session.focus))
 
     def do_layers(self, rest: str) -> Lines:
         """layers
@@ -170,7 +194,7 @@ class Commands:
         found = _COUNT_AND_PART.fullmatch(rest)
         if not found or not (count := conditions.whole_number(found[1] or "1")):
             raise InputError(f"cannot go by {quoted(rest)}", fix="Write it like: step 10 in sm[3]")
-        return count, found[2] or self.focus
+        return count, found[2] or self.session.focus
 
     def _goal(self, rest: str) -> Condition:
         if not rest:
@@ -199,6 +223,13 @@ class Commands:
         yield from self.do_layers("")
         yield from (f"warning: {text}" for text in self.session.cursor.player.result.warnings)
         yield f"the run has {self.session.position}"
+
+
+def _never_in_this_kernel(condition: Condition, session: Session) -> bool:
+    with contextlib.suppress(InputError):  # It is for another engine, or the run has ended.
+        if isinstance(condition, OnEvent):
+            return not any(choice.kinds for choice in condition.check(session.scene))
+    return False
 
 
 def _help(command: Callable[[str], Lines]) -> list[str]:

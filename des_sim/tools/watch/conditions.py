@@ -9,7 +9,7 @@ from typing import Any
 
 import attrs
 
-from des_sim.events.view import Filter, Key, View, is_opcode
+from des_sim.events.view import Filter, Key, View, WithMore, is_opcode
 from des_sim.inputs.errors import InputError, quoted, suggestion
 from des_sim.tools.watch import paths, selection
 from des_sim.tools.watch.event import Event
@@ -106,6 +106,7 @@ class OnValue(Condition):
     def check(self, scene: Scene) -> float | None:
         """Return the value now. A warp that is not there has none."""
         value = paths.find(paths.tree_of(scene), self.keys)
+        value = value.value if isinstance(value, WithMore) else value
         if not (value is None or isinstance(value, int | float)):
             names = ", ".join(str(key) for key in value) if isinstance(value, dict) else ""
             fix = f"Go on to one of {names}" if names and 0 not in value else "Name a number"

@@ -87,6 +87,8 @@ class Cursor:
         scene = self.player.next_scene(may_skip)
         self._clear()
         self._watches_all = False
+        for view in scene.machine.views if scene else ():
+            view.keep_state()
         self.announces = bool(scene and scene.begins_step)
         self.replay_seconds += time.perf_counter() - began
         if scene and scene.part.key is not None and scene.origin.place[1] == 0:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from des_sim.events.view import Folded, Key, Lookup, Queues, Tree
+from des_sim.events.view import Folded, Key, Lookup, Queues, Tree, WithMore
 from des_sim.inputs.errors import InputError, quoted, shortened, suggestion
 from des_sim.tools.watch.reading import Reading
 from des_sim.tools.watch.scene import Scene
@@ -15,8 +15,9 @@ from des_sim.tools.watch.scene import Scene
 _NUMBER = r"(?:0x[0-9a-f]{1,15}|[0-9]{1,18})"
 _AXIS = rf" *(?:{_NUMBER}?:{_NUMBER}?|{_NUMBER}) *"
 _TOKEN = re.compile(
-    rf"\.?([^\W\d][\w-]*)|\[({_AXIS}(?:,{_AXIS})*)\]|\.([0-9]{{1,18}})", re.IGNORECASE
+    rf"\.?((?:[^\W\d]|[%$])[\w$#-]*)|\[({_AXIS}(?:,{_AXIS})*)\]|\.([0-9]{{1,18}})", re.IGNORECASE
 )
+_MOST_OFFERED = 20
 _IMPLIED = ("counters", "queues")  # These may be left off the start of a path.
 
 
@@ -69,7 +70,7 @@ def find(tree: Tree, keys: Sequence[Key]) -> Any:
         implied = {name: value for part in _IMPLIED for name, value in tree[part]().items()}
         if _key_at(implied, keys, 0):
             return _descend(implied, keys, 0)
-        if not _key_at(tree, keys, 0):
+        if not (_key_at(tree, keys, 0) or _family(tree, keys[0])):
             error.fix = suggestion(path_of(keys[:1]), [*tree, *implied])
             error.fix = error.fix if error.fix.endswith("?") else suggestion("", tree)
         raise
@@ -78,6 +79,10 @@ def find(tree: Tree, keys: Sequence[Key]) -> Any:
 def read(value: Any) -> Any:
     """Return a copy of all that `find` found, which stays as it is when the machine moves on."""
     value = value() if callable(value) else value
+    if isinstance(value, WithMore):
+        return read(value.value)
+    if isinstance(value, Lookup) and value.whole:
+        return read(value.whole)
     if isinstance(value, Folded | Lookup):
         return value.summary if isinstance(value, Folded) else value.usage
     if isinstance(value, np.ndarray):
@@ -94,6 +99,7 @@ def completions(tree: Tree, text: str) -> list[str]:
         node = find(tree, keys_of(known))
     except InputError:
         node = None
+    node = _with_all_names(node) if isinstance(node, WithMore) else node
     names = [name for name in node if isinstance(name, str)] if isinstance(node, Mapping) else []
     whole = [*tree, *(f"{known}.{name}" for name in names if known)]
     return [path for path in whole if path.startswith(text)]
@@ -104,14 +110,32 @@ def _descend(node: Any, keys: Sequence[Key], at: int) -> Any:
     node = node.content() if isinstance(node, Folded) else node
     if at == len(keys) or node is None:
         return node.item() if isinstance(node, np.generic) else node
+    if isinstance(node, WithMore):
+        value = node.value() if callable(node.value) else node.value
+        is_shown = isinstance(value, Mapping) and _key_at(value, keys, at)
+        node = value if is_shown or not isinstance(keys[at], str) else _with_all_names(node)
     if isinstance(node, Lookup | np.ndarray):
         return _descend(_looked_up(node, keys, at), keys, at + 1)
     if found := isinstance(node, Mapping) and _key_at(node, keys, at):
         return _descend(node[found[0]], keys, found[1])
+    if isinstance(node, Mapping) and (family := _family(node, keys[at])):
+        return _descend(family, keys, at + 1)
     # A machine with one SM calls it sm, and sm[0] is the same.
     if isinstance(node, Mapping) and 0 in node and 1 not in node:
         return _descend(node[0], keys, at)
     raise _missing(node, keys, at)
+
+
+def _family(node: Mapping[Key, Any], name: Key) -> Tree:
+    """`dma` stands for dma.in and its like."""
+    start = f"{name}."
+    return {
+        str(key)[len(start) :]: each for key, each in node.items() if str(key).startswith(start)
+    }
+
+
+def _with_all_names(node: WithMore) -> Tree:
+    return {**(node.value if isinstance(node.value, Mapping) else {}), **node.more()}
 
 
 def _looked_up(node: Any, keys: Sequence[Key], at: int) -> Any:
@@ -143,6 +167,9 @@ def _missing(node: Any, keys: Sequence[Key], at: int) -> InputError:
     if numbers and (isinstance(key, int) or not names):
         return InputError(cause, fix=f"Use {owner}[0] to {owner}[{max(numbers)}]")
     fix = suggestion(str(key), names)
+    if "?" not in fix and (registers := [name for name in names if name.startswith("%")]):
+        others = [name for name in names if not name.startswith("%")][:_MOST_OFFERED]
+        fix = f"Use one of {', '.join(others)}, or a register such as {registers[0]}"
     return InputError(
         cause, fix=fix + f", or begin {owner}[0]" * (bool(numbers) and "?" not in fix)
     )

@@ -55,6 +55,8 @@ class Prompt:
                 self._say(text)
         except (InputError, MachineFault) as error:
             self._say(f"error: {error}")
+            if isinstance(error, MachineFault) and self._session.has_faulted_warp:
+                self._say("`print fault`, `print last` and `list` show the warp at fault")
 
     def completions(self, before: str, text: str) -> list[str]:
         """Return the words that `text` could become, after what is `before` it on the line."""
@@ -65,7 +67,17 @@ class Prompt:
             names = self._session.script.layer_names or []
         else:
             names = _names_in(scene, words, text) if scene else []
+            if scene and text.startswith("%"):
+                names = self._registers()
         return sorted({name for name in names if name.startswith(text)})
+
+    def _registers(self) -> list[str]:
+        try:
+            warp = f"{self._session.current_warp()}."
+        except InputError:
+            return []
+        found = paths.completions(paths.tree_of(self._session.scene), warp)
+        return [path.removeprefix(warp) for path in found]
 
     def _say(self, text: str) -> None:
         self._write("".join(f"{printable(line)}\n" for line in text.split("\n")))

@@ -13,6 +13,7 @@ from des_sim.workload.element_types import type_name
 
 _HEXADECIMAL = ("pc", "address")
 _MOST_ELEMENTS = 256
+_MOST_REPEATS = 8
 _ARRAY_WIDTH = 100
 
 
@@ -44,15 +45,24 @@ def value_text(value: object, name: object = "") -> str:
 
 def _array_text(array: npt.NDArray[Any]) -> str:
     """A large one shows only its corners."""
+    heading = f"{' x '.join(map(str, array.shape))} {type_name(array.dtype)}"
+    if array.size > _MOST_REPEATS and not np.any(array != array.flat[0]):
+        return f"{heading}, all {_elements_text(array.flat[:1]).strip('[ ]')}"
+    return f"{heading}\n{_elements_text(array)}"
+
+
+def _elements_text(array: npt.NDArray[Any]) -> str:
     whole = array.dtype.kind in "iub"
-    values = np.array2string(
+    formats: Any = {"float": "{:10.5g}".format, "bool": lambda flag: str(int(flag))}
+    if array.dtype == np.uint64:  # They are most likely addresses.
+        formats["int"] = hex
+    return np.array2string(
         array if whole else array.astype(np.float64),
         max_line_width=_ARRAY_WIDTH,
         threshold=_MOST_ELEMENTS,
         edgeitems=4 if array.ndim < 3 else 2,
-        formatter={"float": "{:10.5g}".format},
+        formatter=formats,
     )
-    return f"{' x '.join(map(str, array.shape))} {type_name(array.dtype)}\n{values}"
 
 
 def _lines(reading: Mapping[Any, Any]) -> Iterator[str]:
@@ -81,8 +91,8 @@ def _table(rows: Mapping[int, Mapping[str, Any]]) -> list[str]:
     if not rows:
         return []
     table = [columns.Column(["", *(f"[{number}]" for number in rows)], numeric=True)]
-    for name in _plain(next(iter(rows.values()))):
-        values = [row[name] for row in rows.values()]
+    for name in _plain(max(rows.values(), key=len)):
+        values = [row.get(name) for row in rows.values()]
         cells = [name, *(value_text(value, name) for value in values)]
         table.append(columns.Column(cells, not any(isinstance(value, str) for value in values)))
     return columns.lines(table)

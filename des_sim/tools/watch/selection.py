@@ -64,6 +64,8 @@ def select(machine: MachineView, selector: str) -> list[Choice]:
         views = [view for view in machine.views if view.name.lower() == name]
         if views and not any(index for _, index in names[: count - 1]):
             return [_choice(views[0], names[count - 1][1], names[count:])]
+    if owners := [view for view in machine.views if names[0][0] in view.LEADING_PARTS]:
+        return [_choice(owners[0], "", names)]
     text = selector.strip().lower()
     if family := [each for each in everything(machine) if _belongs(each.view, text)]:
         return family
@@ -159,13 +161,14 @@ def _numbers(name: str, index: str, count: int) -> range:
 
 
 def _choice(view: View, index: str, parts: Sequence[tuple[str, str]]) -> Choice:
-    filters = []
+    filters: list[Filter] = []
     for name, number in parts:
         if name not in view.PARTS:
             fix = suggestion(name, view.PARTS) if view.PARTS else "It has no parts"
             raise InputError(f"{view.name} has no part {quoted(name)}", fix=fix)
         usable = number.isdigit() or not number
-        if not (found := usable and view.part(name, int(number) if number else None)):
+        part_of = (filters and filters[-1].part) or view.part
+        if not (found := usable and part_of(name, int(number) if number else None)):
             fix = f"Write {name}" if view.part(name, None) else f"Give one number, as in {name}[0]"
             given = f"{name}[{shortened(number)}]" if number else name
             raise InputError(f"{view.name} has no {given}", fix=fix)

@@ -54,7 +54,9 @@ class Tracks:
         rows["name"], rows["pc"] = slices["name"], slices["pc"]
         rows["facts"] = NO_FACTS
         if not self.slices.resolution_ps and (annotations := view.annotations(batch)):
-            rows["facts"] = [namer(_compact_json(each.facts)) for each in annotations]
+            distinct = {id(each): each for each in annotations}
+            numbers = {key: namer(_compact_json(each.facts)) for key, each in distinct.items()}
+            rows["facts"][: len(annotations)] = [numbers[id(each)] for each in annotations]
             self._note_arrows(scene, annotations)
         self.slices.add(rows)
 

@@ -8,8 +8,7 @@ from des_sim.engines.ascend.program import Instruction
 from des_sim.engines.ascend.storage import Storage, Values
 from des_sim.engines.ascend.views import words
 from des_sim.events.view import Folded, Key, Lookup, Tree
-from des_sim.memory.global_memory import DeviceBuffer, GlobalMemory
-from des_sim.workload.element_types import ELEMENT_TYPES, type_name
+from des_sim.workload.element_types import ELEMENT_TYPES
 
 _LAYOUTS = {layout.value.lower(): layout for layout in Layout}
 
@@ -76,13 +75,3 @@ def _read(storage: Storage, tile: Tile) -> Values:
     if beyond := _overflow(storage, tile):
         raise LookupError(f"That would be {beyond}")
     return storage.read(tile)
-
-
-def buffers_tree(memory: GlobalMemory) -> Tree:
-    return {name: _buffer(memory, buffer) for name, buffer in memory.buffers.items()}
-
-
-def _buffer(memory: GlobalMemory, buffer: DeviceBuffer) -> Folded:
-    array = memory.arrays.get(buffer.name, buffer.data)
-    shape = "x".join(map(str, array.shape)) or "1"
-    return Folded(f"{shape} {type_name(array.dtype)} at {buffer.address:#x}", lambda: array)

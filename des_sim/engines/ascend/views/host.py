@@ -8,6 +8,7 @@ from des_sim.engines.ascend.isa.work import Work
 from des_sim.engines.ascend.machine import Host
 from des_sim.engines.ascend.views import contents, words
 from des_sim.events.view import Folded, Picture, Tree, View
+from des_sim.memory.views import buffers_tree
 
 _MOST_LISTED_ORDERS = 8
 
@@ -27,7 +28,7 @@ class HostView(View):
             state = _Core(scalar, core in launch.shares, cycle_at)
             cores.setdefault(outer, {})[inner] = state.tree
         storage = next(iter(launch.storages.values()), None)
-        buffers = {"buffers": lambda: contents.buffers_tree(storage.memory)} if storage else {}
+        buffers = {"buffers": lambda: buffers_tree(storage.memory)} if storage else {}
         return {**super().roots(cycle_at), **buffers, "cores": self._overview, **cores}
 
     def tree(self, cycle_at: _CycleAt) -> Tree:

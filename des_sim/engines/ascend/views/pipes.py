@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from pathlib import PurePath
 
 import numpy as np
 
@@ -69,12 +68,8 @@ class PipeView(View):
         return _on_beginning(test)
 
     def with_line(self, file: str, line: int) -> Filter:
-        wanted = PurePath(file).parts
-
         def is_there(place: Origin) -> bool:
-            return place.line == line and (
-                not wanted or PurePath(place.file).parts[-len(wanted) :] == wanted
-            )
+            return place.line == line and view.names_file(file, place.file)
 
         def test(begun: Begun | Executed) -> bool:
             origin = begun.instruction.origin

@@ -14,9 +14,11 @@ from des_sim.engines.gpu.tally import BUSY_CAUSES
 from des_sim.mapping.arithmetic import apportion
 from des_sim.results.code_profile import Line, LineCost
 
-# The headers that come with CUDA, and Triton's library.
+# The headers that come with CUDA, with or without their folder, and Triton's library.
 _COMPILERS_OWN = re.compile(
-    r"[\\/](cuda[^\\/]*|nvidia)[\\/].*include[\\/](?!cut)|[\\/]triton[\\/]language[\\/]", re.I
+    r"[\\/](cuda[^\\/]*|nvidia)[\\/].*include[\\/](?!cut)|[\\/]triton[\\/]language[\\/]"
+    r"|^(sm_\d+_\w+|device_\w*functions|math_functions|cuda_\w+|mma)\.hpp$",
+    re.I,
 )
 _COUNTS = ("executions", "bank_conflicts", "sectors", "excess_sectors")
 

@@ -44,6 +44,7 @@ class Program:
     parameters: tuple[Parameter, ...]
     static_shared_bytes: int  # Dynamic shared memory begins here.
     local_bytes: int  # For each thread, with its stack.
+    shared_variables: tuple[Parameter, ...] = ()
 
 
 class MachineInstruction(NamedTuple):

@@ -13,18 +13,25 @@ _SUFFIXES = ".cu", ".cuh", ".h", ".hpp", ".hxx", ".inl", ".c", ".cc", ".cpp", ".
 
 
 def text_of(line: Line, ptx_file: str) -> str:
-    """A source is looked for where the PTX says, and then beside the PTX. Otherwise this is ""."""
+    """It is empty if the source is not found."""
+    file = file_of(line, ptx_file)
+    lines = _lines(file, file.stat().st_mtime_ns) if file else []
+    return lines[line.number - 1].strip()[:_LONGEST_CHARACTERS] if lines else ""
+
+
+def file_of(line: Line, ptx_file: str) -> Path | None:
+    """A source is looked for where the PTX says, and then beside the PTX."""
     folder, named = Path(ptx_file).parent, Path(line.file)
     if named.suffix.lower() not in _SUFFIXES:
-        return ""
+        return None
     for file in (folder / named, folder / named.name):
         try:
             lines = _lines(file, file.stat().st_mtime_ns) if file.is_file() else []
         except (OSError, ValueError, InputError):
             continue
         if 0 < line.number <= len(lines):
-            return lines[line.number - 1].strip()[:_LONGEST_CHARACTERS]
-    return ""
+            return file
+    return None
 
 
 @functools.lru_cache(maxsize=64)

@@ -31,7 +31,7 @@ _CAUSE_OF_PIPE = {Pipe.TENSOR: Cause.TENSOR, Pipe.LOAD_STORE: Cause.LOAD_STORE}
 class Sms(CycleComponent):
     """The owner wires `requests`, `replies`, `dispatches` and `completions`."""
 
-    view = "des_sim.engines.gpu.views.sms:SmsView"
+    view = "des_sim.engines.gpu.views.choice:view_of"
     event_kinds = SmEvent
 
     def __init__(

@@ -12,7 +12,7 @@ from des_sim.engines.gpu.spec import MAX_BLOCKS, WARP_LANES
 from des_sim.engines.gpu.streams.opcodes import KIND_OF_NAME
 from des_sim.engines.gpu.views.log import InstructionLog, stall_of
 from des_sim.engines.gpu.views.programs import Programs
-from des_sim.engines.gpu.views.state import sm_tree
+from des_sim.engines.gpu.views.state import sm_tree, warp_tree
 from des_sim.events.jit import Ints, Record, Records
 from des_sim.events.kernel import Note
 from des_sim.events.recorder import Batch
@@ -41,8 +41,8 @@ _L1_VERBS = {
     SmEvent.L1_WRITE: "writes through L1",
     SmEvent.L1_BYPASS: "goes round L1 for",
 }
-_ISSUES, _L1_EVENTS = bits(SmEvent.ISSUE), bits(*_L1_VERBS)
-_BLOCK_EVENTS = bits(SmEvent.BLOCK_START, SmEvent.BLOCK_END)
+ISSUES, _L1_EVENTS = bits(SmEvent.ISSUE), bits(*_L1_VERBS)
+BLOCK_EVENTS = bits(SmEvent.BLOCK_START, SmEvent.BLOCK_END)
 _PIPES = {pipe.name.lower(): pipe for pipe in Pipe}
 
 # The tracks of an SM: its block slots, L1, and then each pipe of each sub-core.
@@ -54,25 +54,25 @@ class SmsView(View):
 
     PARTS = ("warp", "sub_core", "block", "l1", *_PIPES)
 
-    def __init__(self, component: Sms) -> None:
+    def __init__(self, component: Sms, programs: Programs | None = None) -> None:
         super().__init__(component)
         self._gpu = component.gpu
-        self._programs = Programs(component)
+        self._programs = programs or Programs(component)
         self._log = InstructionLog(self._programs, self.period_ps)
         self._block_starts_ps = np.zeros((self.instances, MAX_BLOCKS), np.int64)
 
     def part(self, name: str, number: int | None) -> Filter | None:
-        sub_cores, of_warps = self._gpu.sub_cores_per_sm, ~_BLOCK_EVENTS
+        sub_cores, of_warps = self._gpu.sub_cores_per_sm, ~BLOCK_EVENTS
         if name == "warp" and number in range(self._gpu.threads_per_sm // WARP_LANES):
-            return Filter(of_warps, lambda events: _warps(events) == number)
+            return Filter(of_warps, lambda events: warps_of(events) == number)
         if name == "sub_core" and number in range(sub_cores):
-            return Filter(of_warps, lambda events: _warps(events) % sub_cores == number)
+            return Filter(of_warps, lambda events: warps_of(events) % sub_cores == number)
         if name == "block" and number is not None:
-            return Filter(_BLOCK_EVENTS, lambda events: events["subject"] == number)
+            return Filter(BLOCK_EVENTS, lambda events: events["subject"] == number)
         if name == "l1" and number is None:
             return Filter(_L1_EVENTS)
         if name in _PIPES and number is None:
-            kinds = of_warps if _PIPES[name] is Pipe.LOAD_STORE else _ISSUES
+            kinds = of_warps if _PIPES[name] is Pipe.LOAD_STORE else ISSUES
             return Filter(kinds, functools.partial(self._use_pipe, _PIPES[name]))
         return None
 
@@ -84,13 +84,13 @@ class SmsView(View):
             opcodes = self._programs.field("opcode", events)
             return np.array([is_opcode(name, pattern) for name in self._programs.opcodes])[opcodes]
 
-        return Filter(_ISSUES, test)
+        return Filter(ISSUES, test)
 
     def with_pc(self, pc: int) -> Filter:
-        return Filter(_ISSUES, lambda events: events["place"] == pc)
+        return Filter(ISSUES, lambda events: events["place"] == pc)
 
     def with_stall(self, least_cycles: int) -> Filter:
-        return Filter(_ISSUES, lambda events: events["extra"] >> STALL_BITS >= least_cycles)
+        return Filter(ISSUES, lambda events: events["extra"] >> STALL_BITS >= least_cycles)
 
     def with_address(self, addresses: range) -> Filter:
         return Filter(_L1_EVENTS, touching(addresses, "subject", self._gpu.l1.line_bytes))
@@ -113,11 +113,16 @@ class SmsView(View):
         return Described(kind.name.lower(), text, details)
 
     def tree(self, cycle_at: Callable[[int], int]) -> Tree:
-        sms = {
-            number: functools.partial(sm_tree, self.component, number, cycle_at)
-            for number in range(self.instances)
-        }
+        def of_sm(number: int) -> Tree:
+            read_warp = functools.partial(self.warp_tree, number, cycle_at=cycle_at)
+            return sm_tree(self.component, number, read_warp)
+
+        sms = {number: functools.partial(of_sm, number) for number in range(self.instances)}
         return {"counters": self.counters} | sms
+
+    def warp_tree(self, sm: int, slot: int, cycle_at: Callable[[int], int]) -> object:
+        """For a warp that is live."""
+        return warp_tree(self.component, sm, slot, cycle_at)
 
     def counters(self) -> dict[str, int]:
         issued = self.component.instructions()
@@ -150,8 +155,8 @@ class SmsView(View):
         accesses = _of_kinds(events, _L1_EVENTS)
         names = np.array([namer(kind.name.lower().replace("_", " ")) for kind in SmEvent])
         parts = (
-            self._pipe_slices(_of_kinds(events, _ISSUES), namer),
-            self._block_slices(_of_kinds(events, _BLOCK_EVENTS), namer),
+            self._pipe_slices(_of_kinds(events, ISSUES), namer),
+            self._block_slices(_of_kinds(events, BLOCK_EVENTS), namer),
             make_slices(
                 accesses, self.period_ps, track=_L1_TRACK, cycles=1, name=names[accesses["kind"]]
             ),
@@ -160,7 +165,7 @@ class SmsView(View):
 
     def open_slices(self, namer: Namer, now_ps: int) -> Records:
         blocks = self.component.state["blocks"]
-        watched = self.component.probes["kinds"][:, np.newaxis] & _BLOCK_EVENTS != 0
+        watched = self.component.probes["kinds"][:, np.newaxis] & BLOCK_EVENTS != 0
         places = np.argwhere(watched & (blocks["resident"] != 0)).tolist()
         starts_ps, name = self._block_starts_ps, namer("block")
         return np.array([(*at, starts_ps[*at], now_ps, name, NO_PC) for at in places], SLICE)
@@ -223,5 +228,5 @@ def _of_kinds(events: Records, kinds: int) -> Records:
     return events.compress(kinds >> events["kind"] & 1)
 
 
-def _warps(events: Records) -> Ints:
+def warps_of(events: Records) -> Ints:
     return np.where(_L1_EVENTS >> events["kind"] & 1, events["extra"], events["subject"])

@@ -13,7 +13,7 @@ from des_sim.events.view import Tree
 from des_sim.memory.views import cache_tree
 
 
-def sm_tree(sms: Sms, number: int, cycle_at: Callable[[int], int]) -> Tree:
+def sm_tree(sms: Sms, number: int, of_slot: Callable[[int], object]) -> Tree:
     sm, gpu = sms.state[number], sms.gpu
     cores, live = sm["sub_cores"][: gpu.sub_cores_per_sm], live_slots(sm)
     slots = range(gpu.threads_per_sm // WARP_LANES)
@@ -26,8 +26,7 @@ def sm_tree(sms: Sms, number: int, cycle_at: Callable[[int], int]) -> Tree:
         "l1": cache_tree(sm["l1"]),
         "sub_core": {index: _sub_core(core) for index, core in enumerate(cores)},
         "warp": {
-            slot: functools.partial(_warp, sms, sm, slot, cycle_at) if slot in live else None
-            for slot in slots
+            slot: functools.partial(of_slot, slot) if slot in live else None for slot in slots
         },
     }
 
@@ -42,9 +41,9 @@ def _sub_core(core: Record) -> Tree:
     }
 
 
-def _warp(sms: Sms, sm: Record, slot: int, cycle_at: Callable[[int], int]) -> Tree:
+def warp_tree(sms: Sms, number: int, slot: int, cycle_at: Callable[[int], int]) -> Tree:
     cycle = sms.clock.cycle_at(sms.kernel.limit_ps)
-    warp = read_warp(sm, sms.launches[-1][1], slot, cycle)
+    warp = read_warp(sms.state[number], sms.launches[-1][1], slot, cycle)
     known = warp.ready_cycle < NEVER
     return {
         "block": warp.block,

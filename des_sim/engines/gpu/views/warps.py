@@ -63,7 +63,7 @@ def read_warp(sm: Record, launch: Launch, slot: int, cycle: int) -> Warp:
         opcode=opcode,
         instruction=assembly(launch, index, opcode),
         waits_for=waits_for,
-        registers=register_names(_late_registers(sm, slot, cycle)),
+        registers=register_names(late_entries(sm, slot, cycle)),
         ready_cycle=ready_cycle,
     )
 
@@ -111,7 +111,7 @@ def _obstacle(sm: Record, warp: Record, cycle: int) -> tuple[str, int]:
     return f"the {Pipe(warp['pipe']).name.lower()} pipe" * (pipe_cycle > cycle), ready_cycle
 
 
-def _late_registers(sm: Record, slot: int, cycle: int) -> list[int]:
+def late_entries(sm: Record, slot: int, cycle: int) -> list[int]:
     instruction = instruction_at(sm, sm["warps"][slot]["pc"])
     waits = items(sm["register_waits"], INT)
     entries = map(int, instruction["waits"][: instruction["wait_count"]])

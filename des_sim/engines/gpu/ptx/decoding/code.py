@@ -22,6 +22,7 @@ _DECODERS: dict[str, Callable[[Decoding], Op]] = {
     **exchanges.DECODERS,
     **control.DECODERS,
 }
+OPCODES = tuple(_DECODERS)
 _NEED_THE_WHOLE_WARP = (*matrix.OPCODES, "ldmatrix", "stmatrix")
 _WATCHED_BARRIERS = 63  # Each has a bit.
 

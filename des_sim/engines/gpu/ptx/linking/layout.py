@@ -47,6 +47,10 @@ class Layout:
     def home_of(self, function: Function, name: str) -> Home | None:
         return self._homes.get((function, name)) or self._homes.get((None, name))
 
+    def shared_variables(self) -> tuple[Parameter, ...]:
+        placed = self._in_space("shared")
+        return tuple(Parameter(v, self._homes[owner, v.name].address) for owner, v in placed)
+
     def _used_by(self, function: Function) -> list[tuple[Function | None, Variable]]:
         names = {s.name for each in statements_of(function) for s in symbols_in(each.operands)}
         shared: list[tuple[Function | None, Variable]] = [

@@ -27,4 +27,5 @@ def link(module: Module, kernel: Function, addresses: Mapping[str, int]) -> Prog
         parameters=layout.parameters,
         static_shared_bytes=layout.static_shared_bytes,
         local_bytes=layout.local_bytes,
+        shared_variables=layout.shared_variables(),
     )

@@ -41,6 +41,14 @@ def update_lanes(launch: Record, warp: Record, op: Record, mask: int) -> None:
 
 
 @inline
+def redone(op: Record, old: int, given: int, is_global: bool) -> int:
+    """Return what an update with one operand leaves in memory."""
+    if op["rounding"] == Update.ADD_FLOATS:
+        return _sum(op, old, extended(given, 8 * op["dtype"], False), is_global)
+    return _updated(op, old, given, 0)
+
+
+@inline
 def _updated(op: Record, old: int, given: int, second: int) -> int:
     update, bits = op["rounding"], 8 * op["dtype"]
     given = extended(given, bits, False)

@@ -104,13 +104,18 @@ class Execution:
     def has_ended(self) -> bool:
         return not self.running and self.started == self.task.shape.blocks
 
+    @property
+    def starts_another(self) -> bool:
+        """Whether the next call of `advance` begins a block."""
+        return self._wants_another or not self.running
+
     def advance(self, budget_ops: int = _PAUSE_OPS) -> tuple[Status, Block]:
         """Run one block for a while. If it has ended, it is valid only until the next call.
 
         STALLED means that no block that can be resident will ever stop polling.
         """
         number = NONE
-        if self._wants_another or not self.running:
+        if self.starts_another:
             number, self._wants_another = self.started, False
             self.running.appendleft(self._fresh_block(number))
             self.started += 1

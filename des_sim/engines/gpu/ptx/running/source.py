@@ -36,6 +36,7 @@ class ExecutedBlocks:
         self._ended: dict[int, int] = {}  # The handles of blocks that wait for an earlier one.
         self._ready = self._printed_characters = 0
         self._warnings: dict[object, str] = {}
+        self.failure: tuple[Execution, Block, Status] | None = None  # Kept for the debugger.
 
     @property
     def share_read(self) -> float:
@@ -74,7 +75,7 @@ class ExecutedBlocks:
         elif status is Status.PRINTING:
             self._print(block)
         elif self._is_fault(status):
-            raise Incident(self._execution, block, self.memory).fault(status)
+            self._fail(self._execution, block, status)
         elif status is Status.SKIPPED_BARRIER:
             pc = int(self._execution.launch["incident"]["pc"])
             self._warnings.setdefault(
@@ -85,6 +86,10 @@ class ExecutedBlocks:
         if status is Status.SKIPPED_BARRIER:
             return self._races is Races.FAULT
         return status not in (Status.PAUSED, Status.ENDED, Status.PRINTING)
+
+    def _fail(self, execution: Execution, block: Block, status: Status) -> None:
+        self.failure = execution, block, status
+        raise Incident(execution, block, self.memory).fault(status)
 
     def _print(self, block: Block) -> None:
         if self._printed_characters <= _MOST_PRINTED_CHARACTERS:
@@ -97,7 +102,7 @@ class ExecutedBlocks:
         twin = self._execution.fork(self.memory.private_copy())
         for status, block in twin.statuses():
             if self._is_fault(status):
-                raise Incident(twin, block, self.memory).fault(status)
+                self._fail(twin, block, status)
             if status is Status.ENDED and block.number == self._ready:
                 return
 

@@ -90,6 +90,9 @@ ISSUED = record(
     excess_sectors="i8",  # Beyond those that would hold its bytes, were they side by side.
 )
 
+# Of the writes to so many bytes of the host's memory. There are none unless a debugger asks.
+JOURNAL = record(host="i8", size_bytes="i8", count="i8", writes=SPAN)
+
 LAUNCH = record(
     entry_pc="i8",
     threads="i8",  # Of a block, as are the warps.
@@ -109,6 +112,7 @@ LAUNCH = record(
     regions=SPAN,  # Of global memory, in order.
     encoder=SPAN,
     block=SPAN,  # The one to run.
+    journal=JOURNAL,
     incident=INCIDENT,
     region=REGION,  # The last that an address lay in.
     hosts=("i8", WARP_LANES),  # Where each lane's access lies in the host's memory.

@@ -13,6 +13,7 @@ from des_sim.engines.gpu.ptx.running.divergence import (
     place_lanes,
 )
 from des_sim.engines.gpu.ptx.running.exchanges import exchange, ready_lanes, source_of
+from des_sim.engines.gpu.ptx.running.journal import note_writes
 from des_sim.engines.gpu.ptx.running.kinds import POLLS, Access, Control, Exchange, Space
 from des_sim.engines.gpu.ptx.running.numbers import extended
 from des_sim.engines.gpu.ptx.running.recording import issue
@@ -71,6 +72,8 @@ def _step_access(launch: Record, block: Record, warp: Record, op: Record, mask: 
     if status != _RUNNING:
         return status
     issue(launch, block, warp, op)
+    if launch["journal"]["size_bytes"]:
+        note_writes(launch, block, warp, op, mask)
     if Access.STORE <= op["kind"] <= Access.ATOMIC and op["variant"] != Space.LOCAL:
         barriers.note_write(warp, op, mask)
     if op["flags"] & POLLS and mask:
