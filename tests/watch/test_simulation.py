@@ -102,6 +102,7 @@ def warp(number):
         ("kernels", "stall 90", lambda e: e.details.get("stall_cycles", 0) >= 90),
         ("systolic", "array", lambda e: e.component == "array"),
         ("systolic", "dma", lambda e: e.component.startswith("dma.")),
+        ("systolic", "stall 0 in array", lambda e: e.text.startswith("starts tile")),
         ("systolic", "opcode WRITE", lambda e: e.kind == "write"),
         ("mixed", "sm[0].load_store", lambda e: e.component == "sm[0]" and in_load_store(e)),
         ("requests", "address 0x2090", lambda e: e.details.get("address") == 2 * 4160),
@@ -243,3 +244,17 @@ def test_ctrl_c_leaves_it_able_to_go_on():
 def test_a_layer_that_cannot_run_is_refused_at_once():
     workload = {"layers": [gemm(64, 64, 64)]}
     assert "tensor" in str(refusal(des_sim.Simulation, small_gpu(tensor_cores_per_sm=0), workload))
+
+
+def test_the_vector_unit_and_dma_show_their_work():
+    sim = simulation("systolic")
+    event = sim.step(within="vector")
+    unit = sim["vector"]
+    cycles = unit.ready_cycle - event.cycle
+    assert event.text == f"starts {unit.operations:,} operations: {cycles:,} cycles"
+    sim = simulation("systolic")
+    for _ in range(8):
+        sim.step(within="dma.in")
+        sim.run(until=sim.cycle + 1)
+        own = [e for e in events("systolic") if e.component == "dma.in" and e.cycle < sim.cycle]
+        assert sim["dma"]["in"].in_flight == sum(1 if "starts" in e.text else -1 for e in own)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from des_sim.engines.systolic.arrays import Arrays, Outcome
 from des_sim.engines.systolic.attention_tiling import SCORE_TILES
 from des_sim.engines.systolic.folds import INPUT, WEIGHT
-from des_sim.engines.systolic.pipeline import STEPS_AHEAD, Parts, Stage
+from des_sim.engines.systolic.pipeline import STEPS_AHEAD, Operating, Parts, Stage
 from des_sim.engines.systolic.steps import Step, Tile
 from des_sim.events.kernel import Process, Wait
 from des_sim.events.queue import Queue
@@ -124,12 +124,18 @@ class PeArrays(_PaceSetter):
             self.note_work(f"starts {name} at {place}: {cycles:,} cycles{stalls}", name, cycles)
 
 
-def _vector_cycles(parts: Parts, step: Step) -> int:
+def _start_operations(unit: Stage, step: Step, name: str) -> int:
+    """Return their cycles."""
+    parts = unit.parts
     parts.counters["vector_operations"] += step.vector_operations
     parts.counters["macs"] += step.vector_macs
     # It is pipelined, so its latency shows only where something waits for the result.
     latency_cycles = parts.spec.vector.latency_cycles if step.is_last or step.hands_back else 0
-    return ceil_div(step.vector_operations, parts.spec.vector_lanes) + latency_cycles
+    cycles = ceil_div(step.vector_operations, parts.spec.vector_lanes) + latency_cycles
+    if parts.kernel.schedule.watcher:
+        span = range(unit.cycle, unit.cycle + cycles)
+        unit.operating = Operating(name, step.vector_operations, span)
+    return cycles
 
 
 def _vector_text(step: Step, cycles: int) -> str:
@@ -139,11 +145,13 @@ def _vector_text(step: Step, cycles: int) -> str:
 class VectorUnit(_PaceSetter):
     """As it runs a layer of its own."""
 
+    view = "des_sim.engines.systolic.views:VectorView"
+
     def __init__(self, parts: Parts, following: Stage) -> None:
         super().__init__(parts, "vector", following)
 
     def work(self, step: Step) -> Process:
-        cycles = _vector_cycles(self.parts, step)
+        cycles = _start_operations(self, step, "operations")
         if self.recorder:
             self.note_work(_vector_text(step, cycles), "operations", cycles)
         yield self.busy(cycles)
@@ -153,6 +161,7 @@ class VectorUnit(_PaceSetter):
 class Epilogue(Stage):
     """The vector unit as it applies bias and activation to finished sums, or softmax to scores."""
 
+    view = "des_sim.engines.systolic.views:VectorView"
     results: Queue[Step]  # Back to the arrays, in a layer that has any.
 
     def __init__(self, parts: Parts, following: Stage) -> None:
@@ -164,9 +173,9 @@ class Epilogue(Stage):
             if loaded.step.hands_back and loaded.drained_cycle > self.cycle:
                 yield self.busy(loaded.drained_cycle - self.cycle)
             if loaded.step.vector_operations:
-                cycles = _vector_cycles(self.parts, loaded.step)
+                name = "softmax" if loaded.step.hands_back else "epilogue"
+                cycles = _start_operations(self, loaded.step, name)
                 if self.recorder:
-                    name = "softmax" if loaded.step.hands_back else "epilogue"
                     self.note(_vector_text(loaded.step, cycles), name, cycles)
                 yield self.busy(cycles)
             if loaded.step.hands_back:

@@ -13,6 +13,8 @@ from des_sim.events.kernel import Process
 class Loader(Stage):
     """A tile larger than its buffer passes through it, so it takes all the room that there is."""
 
+    view = "des_sim.engines.systolic.views:DmaView"
+
     def __init__(self, parts: Parts, following: Stage) -> None:
         super().__init__(parts, "dma.in", 1)
         self._following = self.feeds(following)
@@ -66,6 +68,8 @@ class Loader(Stage):
 class Storer(Stage):
     """It ends when the last output has reached memory."""
 
+    view = "des_sim.engines.systolic.views:DmaView"
+
     def __init__(self, parts: Parts) -> None:
         super().__init__(parts, "dma.out", STEPS_AHEAD)
         parts.buffers[OUTPUT].freed_by = self.name
@@ -99,6 +103,10 @@ def _note_transfer(stage: Stage, verb: str, transfer: Transfer, done: simpy.Even
         stage.kernel.now_ps,
     )
     stage.note(f"starts to {verb} {text}")
-    done.callbacks.append(
-        lambda _: stage.note(f"ends the {verb} of {text}", f"{verb} {what}", start_ps=start_ps)
-    )
+    stage.moving[done] = text, start_ps
+
+    def end(_: simpy.Event) -> None:
+        stage.moving.pop(done, None)
+        stage.note(f"ends the {verb} of {text}", f"{verb} {what}", start_ps=start_ps)
+
+    done.callbacks.append(end)

@@ -53,11 +53,22 @@ class Parts(NamedTuple):
     causes: collections.Counter[str]  # What the unit that sets the pace spent its cycles on.
 
 
+class Operating(NamedTuple):
+    """The vector unit's latest work."""
+
+    name: str
+    operations: int
+    cycles: range
+
+
 class Stage(TransactionComponent):
     def __init__(self, parts: Parts, name: str, capacity: int) -> None:
         super().__init__(parts.kernel, name, parts.clock)
         self.parts = parts
         self.inbox: Queue[Any] = Queue(parts.kernel, f"{name}.steps", capacity)
+        # Kept only while it is watched. A transfer has its words, and when it began.
+        self.operating: Operating | None = None
+        self.moving: dict[simpy.Event, tuple[str, int]] = {}
 
     def feeds(self, following: "Stage") -> "Stage":
         following.inbox.writer = self.name

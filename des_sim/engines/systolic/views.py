@@ -6,10 +6,11 @@ from collections.abc import Callable
 import numpy as np
 
 from des_sim.engines.systolic.buffer import Buffer
-from des_sim.engines.systolic.compute_stages import PeArrays, Running
+from des_sim.engines.systolic.compute_stages import Epilogue, PeArrays, Running, VectorUnit
+from des_sim.engines.systolic.dma_stages import Loader, Storer
 from des_sim.engines.systolic.folds import MAPPINGS, fold_cycles
 from des_sim.engines.systolic.pipeline import Scheduler
-from des_sim.events.view import Bools, Picture, Tree, View
+from des_sim.events.view import Bools, Filter, Picture, Tree, View
 from des_sim.mapping.arithmetic import ceil_div
 
 _MOST_CHARACTERS = 64  # Along a side of the picture.
@@ -39,7 +40,45 @@ class SchedulerView(View):
         return {"vector": parts.counters["vector_operations"], **parts.memory.counters()}
 
 
-class ArraysView(View):
+class DmaView(View):
+    component: Loader | Storer
+
+    def tree(self, cycle_at: Callable[[int], int]) -> Tree:
+        moving = self.component.moving.values()
+        return {
+            "queued_steps": len(self.component.inbox.items),
+            "in_flight": len(moving),
+            **super().tree(cycle_at),
+            "transfers": {
+                number: {"start_cycle": cycle_at(start_ps), "moves": text}
+                for number, (text, start_ps) in enumerate(moving)
+            },
+        }
+
+
+class _WorkerView(View):
+    def with_stall(self, least_cycles: int) -> Filter:
+        return Filter(note_test=lambda note: bool(note.name) and note.stall_cycles >= least_cycles)
+
+
+class VectorView(_WorkerView):
+    component: Epilogue | VectorUnit
+
+    def tree(self, cycle_at: Callable[[int], int]) -> Tree:
+        unit, work = self.component, self.component.operating
+        cycle = (unit.kernel.limit_ps - 1) // self.period_ps
+        work = work if work and cycle < work.cycles.stop else None
+        return {
+            "current": work.name if work else None,
+            "operations": work.operations if work else 0,
+            "ready_cycle": cycle_at(work.cycles.stop * self.period_ps) if work else None,
+            "lanes": unit.parts.spec.vector_lanes,
+            "queued_steps": len(unit.inbox.items),
+            "layer_operations": unit.parts.counters["vector_operations"],
+        } | super().tree(cycle_at)
+
+
+class ArraysView(_WorkerView):
     component: PeArrays
 
     def tree(self, cycle_at: Callable[[int], int]) -> Tree:
