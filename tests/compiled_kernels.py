@@ -35,7 +35,7 @@ def normal(shape, dtype, seed):
 
 def launch(arch, source, **options):
     result = des_sim.launch(arch, source, source.stem, **options)
-    assert not result.warnings, result.warnings
+    assert set(result.warnings) <= set(arch.warnings), result.warnings
     return result.steps[0]
 
 

@@ -63,6 +63,8 @@ KEEP_R, KEEP_F, KEEP_RD = (
     f"st.global.b{bits} [%rd1], {register};"
     for bits, register in ((32, "%r9"), (32, "%f9"), (64, "%rd8"))
 )
+KEEP_HALVES = "st.global.v2.b16 [%rd1], {%h0, %h1};"
+STORE_R2 = "st.global.b32 [%rd1], %r2;"
 
 
 @pytest.mark.parametrize(
@@ -84,8 +86,7 @@ KEEP_R, KEEP_F, KEEP_RD = (
             "LOP3 LOP3",
         ),
         (
-            "setp.lt.s32 %p0, %r0, 5; setp.lt.s32 %p1, %r1, 5; or.pred %p2, %p0, %p1;"
-            "@%p2 st.global.b32 [%rd1], %r2;",
+            f"setp.lt.s32 %p0,%r0,5; setp.lt.s32 %p1,%r1,5; or.pred %p2,%p0,%p1; @%p2 {STORE_R2}",
             "ISETP ISETP",
         ),
         (f"popc.b32 %r7, %r0; popc.b32 %r8, %r0; sub.s32 %r9, %r7, %r8; {KEEP_R}", "POPC IADD3"),
@@ -93,15 +94,9 @@ KEEP_R, KEEP_F, KEEP_RD = (
         (f"add.s64 %rd8, %rd1, %rd2; {KEEP_RD}", "IADD3 IADD3"),
         (f"div.u32 %r9, %r0, 16; {KEEP_R}", "SHF"),
         (f"div.full.f32 %f9, %f0, 3.0; {KEEP_F}", "FMUL"),
-        (
-            "cvt.rn.f16.f32 %h0, %f0; cvt.rn.f16.f32 %h1, %f1; st.global.v2.b16 [%rd1], {%h0, %h1};",
-            "F2FP",
-        ),
-        (
-            "cvt.u16.u32 %h0, %r0; cvt.u16.u32 %h1, %r1; st.global.v2.b16 [%rd1], {%h0, %h1};",
-            "PRMT",
-        ),
-        ("mov.b32 {%h0, %h1}, %r0; st.global.v2.b16 [%rd1], {%h0, %h1};", ""),
+        (f"cvt.rn.f16.f32 %h0, %f0; cvt.rn.f16.f32 %h1, %f1; {KEEP_HALVES}", "F2FP"),
+        (f"cvt.u16.u32 %h0, %r0; cvt.u16.u32 %h1, %r1; {KEEP_HALVES}", "PRMT"),
+        (f"mov.b32 {{%h0, %h1}}, %r0; {KEEP_HALVES}", ""),
     ],
 )
 def test_what_is_charged(body, work):
