@@ -17,7 +17,7 @@ run: $(VENV)/.installed
 	$(PY) -m des_sim run $(ARCH_FILE) $(WORKLOAD) $(ARGS)
 
 test: $(VENV)/.installed-dev
-	$(PY) -m pytest $(ARGS)
+	$(PY) -m pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile $(ARGS)
 
 lint: $(VENV)/.installed-dev
 	$(PY) -m ruff check .

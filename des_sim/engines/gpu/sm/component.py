@@ -134,22 +134,27 @@ class Sms(CycleComponent):
         return min(left_bytes // (self._l1.sets * gpu.l1.line_bytes), gpu.l1.ways)
 
     def instructions(self) -> dict[Pipe, int]:
-        counts = self.state["sub_cores"]["instructions"].sum(axis=(0, 1))
-        return {pipe: int(counts[pipe]) for pipe in Pipe}
+        counts = self._total("instructions")
+        return {pipe: counts[pipe] for pipe in Pipe}
 
     def held_cycles(self) -> dict[Pipe, int]:
         """Return how long each pipe was held, summed over the sub-cores."""
-        held = self.state["sub_cores"]["pipe_held"].sum(axis=(0, 1))
-        return {pipe: int(held[pipe]) >> FRACTION_BITS for pipe in Pipe}
+        held = self._total("pipe_held")
+        return {pipe: held[pipe] >> FRACTION_BITS for pipe in Pipe}
 
     def slot_cycles(self) -> dict[Cause, int]:
         """Return the cycles of all issue slots that were charged to each cause but idleness."""
-        cores = self.state["sub_cores"]
-        cycles = cores["operand_wait_cycles"].sum(axis=(0, 1))
-        on_pipe = (cores["instructions"] + cores["pipe_wait_cycles"]).sum(axis=(0, 1))
+        cycles = self._total("operand_wait_cycles")
+        issued, waited = self._total("instructions"), self._total("pipe_wait_cycles")
         for pipe in Pipe:
-            cycles[_CAUSE_OF_PIPE.get(pipe, Cause.ARITHMETIC)] += on_pipe[pipe]
-        return {cause: int(cycles[cause]) for cause in Cause if cause is not Cause.IDLE}
+            cycles[_CAUSE_OF_PIPE.get(pipe, Cause.ARITHMETIC)] += issued[pipe] + waited[pipe]
+        return {cause: cycles[cause] for cause in Cause if cause is not Cause.IDLE}
+
+    def _total(self, field: str) -> list[int]:
+        """Return one of the sub-cores' arrays, summed over them all."""
+        rows = self.state["sub_cores"][field][:, : self.gpu.sub_cores_per_sm]
+        totals: list[int] = np.einsum("ijk->k", rows).tolist()  # Quicker than sum() on these.
+        return totals
 
     def counters(self) -> dict[str, int]:
         l1 = self.state["l1"]["counters"]
