@@ -22,6 +22,7 @@ RUNS = {
     "requests": "dram.yaml requests.yaml",
     "loop": "cpu.yaml loop.yaml",
     "ascend_launch": "ascend.yaml ascend_launch.yaml",
+    "cuda_launch": "gpu.yaml cuda_launch.yaml",
 }
 COMMANDS = {name: f"run {arguments}" for name, arguments in RUNS.items()} | {
     "analysis": "analyze -m cpu.yaml copy.c -D N 100000 -P LC",

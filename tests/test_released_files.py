@@ -74,7 +74,7 @@ def test_a_result_reads_back_whole_and_its_inputs_load(name, monkeypatch):
     assert des_sim.load_workload(then["inputs"]["workload"]).name == then["workload"]
 
 
-@pytest.mark.parametrize("name", ["ascend_launch"])
+@pytest.mark.parametrize("name", ["ascend_launch", "cuda_launch"])
 def test_a_launch_gives_the_same_values(name, tmp_path):
     command(f"{COMMANDS[name]} --out OUT", tmp_path)
     x, seeded = np.load(RELEASED / "x.npy"), np.random.RandomState(7).standard_normal(64)
@@ -137,6 +137,15 @@ def test_no_format_means_1_and_a_later_one_is_refused_before_its_keys(name, copi
         opened(name)
 
 
-def test_a_launch_file_is_shown_as_yaml_that_means_the_same(copied):
-    Path("shown.yaml").write_text(command(f"show {Path('ascend_launch.yaml').absolute()}"))
-    assert opened("shown.yaml") == opened("ascend_launch.yaml")
+@pytest.mark.parametrize("name", ["ascend_launch.yaml", "cuda_launch.yaml", "cuda_source.yaml"])
+def test_a_launch_file_is_shown_as_yaml_that_means_the_same(name, copied):
+    Path("shown.yaml").write_text(command(f"show {Path(name).absolute()}"))
+    assert opened("shown.yaml") == opened(name)
+
+
+def test_a_cuda_source_keeps_what_its_compiler_is_told(copied):
+    now = opened("cuda_source.yaml")
+    assert now["defines"] == {"FACTOR": "2", "UNUSED": "1"}
+    assert now["compiler_flags"] == ["--use_fast_math", "--maxrregcount=32"]
+    assert now["include"] == [str(Path.cwd())]
+    assert now["launches"][0]["kernel"] == "scale<float, 3>"
