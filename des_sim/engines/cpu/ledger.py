@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 from des_sim.events.kernel import Kernel
 
-WAITING = "memory"  # For lines from DRAM.
+WAITING = "global_memory"  # For lines from DRAM.
 
 
 class Ledger:

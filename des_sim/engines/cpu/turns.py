@@ -5,8 +5,6 @@ from simpy.events import NORMAL, EventPriority
 
 from des_sim.events.kernel import Kernel
 
-WAITING = "global_memory"  # For lines from DRAM.
-
 
 class _Settled(simpy.Event):
     """Happens after all else at this instant."""
