@@ -156,6 +156,18 @@ def test_registers_agree_with_the_result_whatever_the_timing(own):
     assert np.array_equal(sim.run().buffers["out"][32:], tickets)
 
 
+def test_blocks_that_wait_for_each_other_can_be_followed(own):
+    body = """red.global.add.u32 [%a0], 1;
+        spin: ld.volatile.global.u32 %r3, [%a0]; setp.lt.u32 %p1, %r3, 64; @%p1 bra spin;
+        add.u32 %r4, %r3, %t; st.global.u32 [%at1], %r4;"""
+    sim = own(body, grid=2, count=np.zeros(1, np.int32), out=np.zeros(64, np.int32))
+    for event in hits(sim, "opcode st"):
+        own_threads = LANES + 32 * event.details["block"]
+        assert np.array_equal(sim["%r4"], 64 + own_threads)
+        assert np.array_equal(sim["buffers.out"][own_threads], 64 + own_threads)
+    assert sim["buffers.count.uint8"].tolist() == [64, 0, 0, 0]
+
+
 def test_a_breakpoint_on_a_register_stays_with_its_warp(own):
     sim = own(TICKETS, grid=2, count=np.zeros(1, np.int32), out=np.zeros(64, np.int32))
     sim.run(until="opcode sub in block[0]")

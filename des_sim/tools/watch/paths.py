@@ -11,6 +11,7 @@ from des_sim.events.view import Folded, Key, Lookup, Queues, Tree, WithMore
 from des_sim.inputs.errors import InputError, quoted, shortened, suggestion
 from des_sim.tools.watch.reading import Reading
 from des_sim.tools.watch.scene import Scene
+from des_sim.workload.element_types import ELEMENT_TYPES
 
 _NUMBER = r"(?:0x[0-9a-f]{1,15}|[0-9]{1,18})"
 _AXIS = rf" *(?:{_NUMBER}?:{_NUMBER}?|{_NUMBER}) *"
@@ -140,6 +141,11 @@ def _with_all_names(node: WithMore) -> Tree:
 
 def _looked_up(node: Any, keys: Sequence[Key], at: int) -> Any:
     key, cause = keys[at], f"{path_of(keys[:at])} has no {shortened(path_of([keys[at]]))}"
+    if isinstance(node, np.ndarray) and isinstance(key, str) and key in ELEMENT_TYPES:
+        try:
+            return np.ascontiguousarray(node).view(ELEMENT_TYPES[key])
+        except ValueError:
+            raise InputError(cause, fix="Its rows are no whole number of those") from None
     try:
         return node.at(key) if isinstance(node, Lookup) else node[key]
     except LookupError as error:

@@ -14,6 +14,7 @@ from des_sim.workload.element_types import type_name
 _HEXADECIMAL = ("pc", "address")
 _MOST_ELEMENTS = 256
 _MOST_REPEATS = 8
+_MOST_NARROW_ROWS = 16
 _ARRAY_WIDTH = 100
 
 
@@ -48,7 +49,12 @@ def _array_text(array: npt.NDArray[Any]) -> str:
     heading = f"{' x '.join(map(str, array.shape))} {type_name(array.dtype)}"
     if array.size > _MOST_REPEATS and not np.any(array != array.flat[0]):
         return f"{heading}, all {_elements_text(array.flat[:1]).strip('[ ]')}"
-    return f"{heading}\n{_elements_text(array)}"
+    lines = _elements_text(array).split("\n")
+    if array.ndim == 2 and len(lines) == len(array) > _MOST_NARROW_ROWS:
+        # Narrow rows, such as a register's pairs of halves, go side by side.
+        step = 1 << max((_ARRAY_WIDTH // len(lines[0])).bit_length() - 1, 0)
+        lines = ["".join(lines[at : at + step]) for at in range(0, len(lines), step)]
+    return "\n".join([heading, *lines])
 
 
 def _elements_text(array: npt.NDArray[Any]) -> str:

@@ -39,7 +39,7 @@ class Registers:
     def operands(self, pc: int) -> list[Register]:
         statement = self._code.statements[pc]
         every = dict.fromkeys((*dataflow.writes(statement), *dataflow.reads(statement)))
-        return [register for register in every if register in self.places]
+        return [register for register in every if register in self.places and _is_written(register)]
 
     def awaited(self, pc: int, entries: Sequence[int]) -> list[str]:
         """Name the operands that these entries of the scoreboard stand for."""
@@ -72,7 +72,7 @@ class Registers:
         scopes: dict[str, dict[str, Register | Special]] = {"": {}}
         for register in self.places:
             scope, _, name = register.name.rpartition(_SCOPE)
-            if not name.isdigit():  # Else the linker made it.
+            if _is_written(register):
                 scopes.setdefault(scope, {})[name] = register
         return scopes
 
@@ -112,6 +112,11 @@ def size_bits(register: Register | Special) -> int:
 
 def own_name(register: Register) -> str:
     return register.name.rpartition(_SCOPE)[2]
+
+
+def _is_written(register: Register | Special) -> bool:
+    """In the PTX, that is. Those that linking adds are numbered."""
+    return not register.name.rpartition(_SCOPE)[2].isdigit()
 
 
 def _typed_operands(statement: Statement) -> Iterator[tuple[Register, str]]:

@@ -78,7 +78,9 @@ class Statements:
         """The source round a statement, and then the statements in the order of execution."""
         origin, count = self.origin(pc), len(self.code.statements)
         near = range(max(pc - _LISTED_AROUND, 0), min(pc + _LISTED_AROUND + 1, count))
-        rows = [(each, *self._row(each)) for each in near if not self._only_prepares(each)]
+        rows = [
+            (each, *self._row(each)) for each in near if each == pc or not self._only_prepares(each)
+        ]
         width = max(len(issued) for _, _, issued in rows)
         lines = [
             f"{'->' if each == pc else '  '} {self.origin(each).ptx.number:5}  "
@@ -108,8 +110,9 @@ class Statements:
         return hex(first * PC_STEP_BYTES), self.code.machine[first + count - 1].opcode + more
 
     def _only_prepares(self, pc: int) -> bool:
-        statements = self.code.statements
-        return pc + 1 < len(statements) and statements[pc + 1] is statements[pc]
+        """A statement may have become several ops."""
+        is_followed = pc + 1 < len(self.code.ops) and self.origin(pc + 1) == self.origin(pc)
+        return is_followed and not self.code.ops["issued_count"][pc]
 
     def _carrier(self, pc: int) -> int:
         """The next instruction, or the one before if the next may be reached another way too."""
