@@ -2,6 +2,7 @@
 
 import csv
 import json
+import runpy
 import shutil
 from pathlib import Path
 
@@ -18,7 +19,6 @@ from release import COMMANDS, RELEASED, RUNS, SAVING, command, printed_now, save
 
 ARCHITECTURES = ["gpu", "systolic", "ascend", "cpu", "dram"]
 OUR_FILES = sorted(path.name for path in RELEASED.glob("*.yaml"))
-ENGINES_OWN_CHOICE = "mapping"
 
 
 def printed_then(name):
@@ -26,7 +26,7 @@ def printed_then(name):
 
 
 def leaves(data, path=()):
-    if not isinstance(data, dict | list) or path[-1:] == (ENGINES_OWN_CHOICE,):
+    if not isinstance(data, dict | list):
         return {path: data}
     pairs = data.items() if isinstance(data, dict) else enumerate(data)
     return {at: leaf for key, each in pairs for at, leaf in leaves(each, (*path, key)).items()}
@@ -91,8 +91,7 @@ def test_a_saved_folder_is_written_again_with_all_its_files_and_columns(name, tm
     save_now(name, tmp_path)
     assert all((tmp_path / path.name).exists() for path in then.iterdir())
     for table in then.glob("*.csv"):
-        columns = {each for each in header(table) if not each.startswith(ENGINES_OWN_CHOICE)}
-        assert columns <= set(header(tmp_path / table.name))
+        assert set(header(table)) <= set(header(tmp_path / table.name))
 
 
 def test_a_saved_run_gives_its_report_with_its_activity(tmp_path):
@@ -107,6 +106,10 @@ def test_a_saved_run_gives_its_report_with_its_activity(tmp_path):
 def copied(tmp_path, monkeypatch):
     shutil.copytree(RELEASED, tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
+
+
+def test_a_program_still_runs(copied):
+    runpy.run_path("program.py")
 
 
 def opened(name):
