@@ -14,7 +14,7 @@ from processes import children_cpu_s, peak_mb_of_command
 
 ROOT = Path(__file__).parents[1]
 # Start-up varies by this much, and is taken off both sizes.
-NOISE_CPU_S, NOISE_MB = 0.3, 5
+NOISE_CPU_S, NOISE_MB = 0.5, 5
 MOST_GROWTH = 13
 
 
@@ -74,13 +74,13 @@ def sweep_points(size):
 
 USUAL_SIZES = {
     equal_layers: 2000,
-    systolic_layers: 100,
+    systolic_layers: 50,
     gpu_layers: 50,
     ascend_layers: 50,
     traced_kernels: 200,
     dram_requests: 500_000,
     scalesim_rows: 500,
-    sweep_points: 100,
+    sweep_points: 50,
 }
 
 

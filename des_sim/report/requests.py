@@ -20,7 +20,7 @@ def figure_lines(step: Step) -> list[str]:
         (
             "row hits",
             f"{count['row_hit_rate']:.1%}",
-            f"{count['dram_activates']:,} activates, {count['dram_refreshes']:,} refreshes",
+            f"activates {count['dram_activates']:,}, refreshes {count['dram_refreshes']:,}",
         ),
     ]
     if count["read_requests"]:

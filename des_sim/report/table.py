@@ -80,7 +80,7 @@ def _figures(result: Result) -> list[Column]:
     # The cycles of different clocks do not add up.
     total_cycles = f"{sum(step.cycles for step in steps):,}" if one_engine else ""
     tensor_us = math.fsum(step.utilization.get("tensor", 0) * step.time_us for step in steps)
-    total_tensor = f"{_share(tensor_us, result.time_us):.1%}"
+    total_tensor = f"{_share(tensor_us, result.time_us):.1%}" if tensor_us else "-"
     if "n/a" in map(_tensor, steps):
         total_tensor = "n/a"
     columns = [

@@ -6,6 +6,7 @@ import pytest
 
 import des_sim
 from des_sim.report.analysis.run import Run, dram_peak_bytes_per_second
+from des_sim.report.pages.run_page import run_page
 from validate_advice import trial
 
 GEMM = {"op": "gemm", "m": 256, "n": 256, "k": 256}
@@ -79,3 +80,12 @@ def test_the_roofs_are_the_architecture_s(preset, macs_per_second):
     (profile,) = run.profiles.values()
     assert list(profile.mac_roofs(run.steps).values()) == [macs_per_second]
     assert dram_peak_bytes_per_second(run.steps) == pytest.approx(arch.dram.peak_bytes_per_second)
+
+
+def test_bank_conflicts_are_named_where_they_are_the_limit():
+    arch, workload = des_sim.load_arch("a100"), des_sim.load_workload("cuda_transpose")
+    result = des_sim.simulate(arch, workload)
+    page = run_page(result)
+    unpadded, padded = (step.counters["shared_bank_conflicts"] for step in result.steps)
+    assert unpadded > padded == 0
+    assert page.count("bank conflicts in shared memory") == 1

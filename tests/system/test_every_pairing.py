@@ -29,7 +29,9 @@ RUNS_ON = {
     "requests": set(ARCHS),
     "loop": {"cpu"},
     "ascend_launch": {"ascend"},
+    "cuda_launch": {"gpu", "mixed"},
 }
+PRESETS = {"sass": "vector_add", "ascend_launch": "ascend_abs", "cuda_launch": "cuda_saxpy"}
 IMAGE = {"input": [4, 6, 6], "kernel": 3}
 KEYS_OF_OPS = {
     "conv": IMAGE | {"filters": 8},
@@ -69,7 +71,7 @@ def workload_of(kind, write):
             return des_sim.load_workload(write("a.trace", "0x0 READ 0\n0x1000 WRITE 2\n"))
         case "loop":
             return des_sim.load_workload("stream_triad", constants={"N": 2000})
-    return des_sim.load_workload({"sass": "vector_add", "ascend_launch": "ascend_abs"}[kind])
+    return des_sim.load_workload(PRESETS[kind])
 
 
 @pytest.mark.parametrize(("kind", "machine"), [(k, m) for k in RUNS_ON for m in sorted(RUNS_ON[k])])

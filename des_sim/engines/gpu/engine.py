@@ -28,6 +28,8 @@ class GpuEngine:
     def __init__(self, gpu: GpuSpec, dram: DramSpec) -> None:
         self._gpu = gpu
         self._dram = dram
+        # A long workload's layers are all planned first, and would overflow lower_once.
+        self._lower = functools.cache(functools.partial(lower_once, gpu, dram))
 
     def plan(self, job: Job, options: RunOptions) -> int:
         return sum(each.sample.work for each in self._samples(self._lowered(job), options))
@@ -71,7 +73,7 @@ class GpuEngine:
         )
 
     def _lowered(self, job: Job) -> LoweredLayer:
-        return lower_once(self._gpu, self._dram, job.op, job.dtype, job.tiling)
+        return self._lower(job.op, job.dtype, job.tiling)
 
     def _samples(self, layer: LoweredLayer, options: RunOptions) -> list[KernelSample]:
         gpu, dram, all_bytes = self._gpu, self._dram, layer.buffers.size_bytes

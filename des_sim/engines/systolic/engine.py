@@ -28,7 +28,7 @@ class SystolicEngine:
     def __init__(self, spec: SystolicSpec, dram: DramSpec) -> None:
         self._planner = Planner(spec, dram)
         self._spec, self._dram = spec, dram
-        self._short_runs = functools.lru_cache(maxsize=256)(sampling.plan_sample)
+        self._short_runs = functools.cache(sampling.plan_sample)
 
     def plan(self, job: Job, options: RunOptions) -> int:
         plan = self._planner.plan(job)

@@ -38,8 +38,9 @@ class Planner:
     def __init__(self, spec: SystolicSpec, dram: DramSpec) -> None:
         self._spec = spec
         self._dram = dram
-        self.plan = functools.lru_cache(maxsize=256)(self._make_plan)
-        self.trial = functools.lru_cache(maxsize=2048)(self._run_trial)
+        # Every layer is planned before any is run, so a bounded cache would miss each time.
+        self.plan = functools.cache(self._make_plan)
+        self.trial = functools.cache(self._run_trial)
 
     def _make_plan(self, job: Job) -> Plan:
         problem = Problem(self._spec, job)

@@ -100,6 +100,12 @@ class GpuProfile(Profile):
             changes = [self._halved(f"pipes.{pipe}.latency_cycles")]
         elif limit in _LIMITS:
             name, changes = _LIMITS[limit], self._changes(step, limit)
+            if limit in ("load_store", "shared_memory") and (passes := _conflict_passes(step)) > 1:
+                name = "bank conflicts in shared memory"
+                evidence += (
+                    f", and conflicts add {passes:.1f} passes to the mean memory instruction. "
+                    "Padding or swizzling the tiles removes them"
+                )
         else:
             return super().diagnose(step, limit)
         return Diagnosis(name, evidence, changes)
@@ -190,6 +196,11 @@ def _busiest_pipes(step: Step) -> list[str]:
     shares = totals.largest_first({pipe: step.utilization.get(pipe, 0) for pipe in _PIPES})
     first, second, *_ = shares
     return [first, second] if shares[second] > _NEARLY * shares[first] else [first]
+
+
+def _conflict_passes(step: Step) -> float:
+    conflicts = totals.counter([step], "shared_bank_conflicts")
+    return ratio(conflicts, totals.counter([step], "load_store_instructions"))
 
 
 def _while_running(step: Step, share: float) -> float:
