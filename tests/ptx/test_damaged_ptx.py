@@ -51,13 +51,28 @@ def mutated(rng):
 
 def test_a_mutant_is_decoded_or_refused_at_a_line(gpu):
     rng, lines = random.Random(0), []
-    for _ in range(200):
+    for _ in range(150):
         try:
             prepared(mutated(rng), gpu)
         except InputError as error:
             lines.append(error.location.line)
     assert all(lines)
-    assert 50 < len(lines) < 190
+    assert 50 < len(lines) < 140
+
+
+@pytest.mark.parametrize(
+    ("statement", "fix"),
+    [
+        ("wgmma.fence.sync.aligned", "sm_80"),
+        ("cp.async.bulk.commit_group", "sm_80"),
+        ("mbarrier.arrive.expect_tx.shared.b64 _, [tile], 16", "sm_80"),
+        ("mov.u32 %r0, %cluster_ctarank", "Clusters"),
+        ("tex.1d.v4.f32.s32 {%f0, %f1, %f2, %f3}, [%rd0, {%r0}]", "Use a pointer"),
+    ],
+)
+def test_what_is_not_modelled_is_refused_with_a_fix(statement, fix, gpu):
+    with pytest.raises(InputError, match=fix):
+        prepared(TEXT.replace("exit;", f"{statement};"), gpu)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be"])

@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 
 from des_sim.engines.gpu.ptx.arithmetic import decode as arithmetic
-from des_sim.engines.gpu.ptx.decoding import accesses, control, exchanges
+from des_sim.engines.gpu.ptx.decoding import accesses, advice, control, exchanges
 from des_sim.engines.gpu.ptx.matrix import decode as matrix
 from des_sim.engines.gpu.ptx.ops import OP, Decoding, Op, Slots, Unit, op_row
 from des_sim.engines.gpu.ptx.program import Assembled, Assembly, MachineInstruction, Program
@@ -14,6 +14,7 @@ from des_sim.engines.gpu.ptx.running import specials
 from des_sim.engines.gpu.ptx.running.kinds import Control, Exchange
 from des_sim.engines.gpu.ptx.syntax import Group, Not, Operand, Special, Statement
 from des_sim.events.jit import Ints, Records
+from des_sim.inputs.errors import InputError
 
 _DECODERS: dict[str, Callable[[Decoding], Op]] = {
     **dict.fromkeys(arithmetic.OPCODES, arithmetic.decode),
@@ -70,6 +71,14 @@ def lay_out(program: Program, assembly: Assembly) -> Code:
 
 
 def _ops_of(statement: Statement, slots: Slots) -> list[Op]:
+    try:
+        return _decoded(statement, slots)
+    except InputError as error:
+        error.fix = error.fix or advice.fix_for(statement)
+        raise
+
+
+def _decoded(statement: Statement, slots: Slots) -> list[Op]:
     decode = _DECODERS.get(statement.opcode)
     if decode is None:
         raise statement.refusal("is not a supported instruction")
