@@ -55,6 +55,11 @@ def test_bare_bits_are_a_float_if_the_kernel_uses_them_as_one(write):
     assert passed(write, 2, ".b32 value", 4, use=use) == struct.pack("f", 2)
 
 
+def test_what_points_to_a_double_is_not_one(write):
+    use = "red.add.f64 [%rd1], 0d0000000000000000;"
+    assert passed(write, 2, ".f64 value", 8, use=use) == struct.pack("d", 2)
+
+
 def test_a_struct_is_padded_as_in_c(write):
     fields = [np.int8(1), [np.int16(2), np.float64(3)], None, np.float32(4)]
     expected = struct.pack("b7xhdQf4x", 1, 2, 3, 0, 4)

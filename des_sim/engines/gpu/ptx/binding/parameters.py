@@ -11,7 +11,7 @@ import numpy as np
 from des_sim.engines.gpu.ptx import dataflow
 from des_sim.engines.gpu.ptx.binding.names import cpp_name
 from des_sim.engines.gpu.ptx.linking.call_graph import statements_of, symbols_in
-from des_sim.engines.gpu.ptx.syntax import Function, Register, Statement, Variable
+from des_sim.engines.gpu.ptx.syntax import Address, Function, Register, Statement, Variable
 from des_sim.workload.element_types import ELEMENT_TYPES
 
 _CPP_TYPES = {
@@ -31,6 +31,7 @@ _CPP_TYPES = {
 }
 _FLOAT_TYPES = {"f16": "fp16", "bf16": "bf16", "f32": "fp32", "f64": "fp64"}
 _QUALIFIERS = re.compile(r"\b(const|volatile|(__)?restrict(__)?)\b")
+_POINTER_BYTES = 8
 _COPYING = "mov", "selp", "st", "shfl"
 
 
@@ -86,11 +87,17 @@ class _Uses:
         return [*loads, *readers] if readers else []
 
 
+def _is_followed(uses: list[Statement]) -> bool:
+    loaded = {r for s in uses if "param" in s.modifiers for r in dataflow.writes(s)}
+    bases = {each.base for s in uses for each in s.operands if isinstance(each, Address)}
+    return not loaded.isdisjoint(bases) or any(each.opcode == "cvta" for each in uses)
+
+
 def _from_use(variable: Variable, uses: _Uses) -> Kind:
     size_bytes, statements = variable.size_bytes, uses.of(variable)
     if variable.shape:
         return Kind(f"a struct of {size_bytes:,} bytes", size_bytes, is_struct=True)
-    if variable.is_pointer or any(each.opcode == "cvta" for each in statements):
+    if variable.is_pointer or (size_bytes == _POINTER_BYTES and _is_followed(statements)):
         is_hidden = variable.is_pointer and uses.has_fixed_block and not statements
         return Kind("a pointer", size_bytes, is_pointer=True, is_hidden=is_hidden)
     types = [
