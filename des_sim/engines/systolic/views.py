@@ -45,10 +45,16 @@ class DmaView(View):
 
     def tree(self, cycle_at: Callable[[int], int]) -> Tree:
         moving = self.component.moving.values()
+        for_room = [
+            w.text
+            for buffer in self.component.parts.buffers
+            for w in buffer.waits()
+            if w.waiter == self.name
+        ]
         return {
             "queued_steps": len(self.component.inbox.items),
             "in_flight": len(moving),
-            **super().tree(cycle_at),
+            "waits": "; ".join(for_room) or super().tree(cycle_at)["waits"],
             "transfers": {
                 number: {"start_cycle": cycle_at(start_ps), "moves": text}
                 for number, (text, start_ps) in enumerate(moving)
