@@ -85,6 +85,9 @@ class StubGpu:
     def plan(self, job, options):
         return 1
 
+    def unheeded_keys(self, job):
+        return {}
+
     def warm_up(self):
         pass
 

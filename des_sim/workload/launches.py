@@ -41,10 +41,6 @@ class Buffer:
     def size_bytes(self) -> int:
         return math.prod(self.shape) * self.dtype.itemsize
 
-    @property
-    def is_filled(self) -> bool:
-        return self.content is not None or self.seed is not None
-
 
 class BufferName(NamedTuple):
     name: str
