@@ -1,18 +1,14 @@
 """Trace replay in CPU time, with reading, against Accel-Sim on the same traces."""
 
-import os
-import shutil
 import statistics
-import subprocess
-import tempfile
 import time
-from pathlib import Path
 
 import pytest
 
+import accel_sim
 import des_sim
 import reference
-from processes import children_cpu_s, peak_mb_of_run
+from processes import peak_mb_of_run
 
 pytestmark = pytest.mark.benchmark(timer=time.process_time)
 
@@ -25,18 +21,6 @@ def cpu_s_of(function, *arguments):
     start_s = time.process_time()
     function(*arguments)
     return time.process_time() - start_s
-
-
-def accel_sim_cpu_s(binary, config, folder):
-    configs = ["-config", config, "-config", config.with_name("trace.config")]
-    # It looks for the network's file in its working folder, and leaves files of its own there.
-    with tempfile.TemporaryDirectory() as scratch:
-        for network in config.parent.glob("*.icnt"):
-            shutil.copy(network, scratch)
-        start_s = children_cpu_s()
-        command = [binary, *configs, "-trace", folder / "kernelslist.g"]
-        subprocess.run(command, cwd=scratch, stdout=subprocess.DEVNULL, check=True)
-    return children_cpu_s() - start_s
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -59,12 +43,11 @@ def test_reference_traces(timer):
             times_s[folder].append(cpu_s_of(replay, reference.config_of(rows), folder))
 
     _, cpu_s = timer.run(replay_all, rounds=5)
-    binary = os.environ.get("ACCEL_SIM")
+    binary = accel_sim.binary()
     speed_ups = {}
     for folder, rows in traces.items():
         if binary:
-            found = Path(shutil.which(binary) or binary).absolute()
-            theirs_s = accel_sim_cpu_s(found, reference.config_of(rows), folder)
+            theirs_s = accel_sim.run(reference.config_of(rows), folder).cpu_s
         else:
             theirs_s = sum(float(row["cpu_s"]) for row in rows) / reference.QUIET_SPEED_UP
         speed_ups[folder.name] = theirs_s / statistics.median(times_s[folder])

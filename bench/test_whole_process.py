@@ -1,7 +1,15 @@
-"""Wall time and memory of the command as a user runs it."""
+"""Wall time and memory, of the command as a user runs it and on two cores."""
+
+import statistics
+import subprocess
+import sys
+import time
 
 import pytest
 
+import des_sim
+from des_sim.engines.gpu import engine
+from des_sim.system.workers import usable_cores
 from processes import peak_mb_of_run
 
 
@@ -31,3 +39,31 @@ def test_start_up(timer):
 def test_resnet18_command(timer):
     peak_mb, wall_s = timer.run(run, None, "resnet18", "--jobs=1", rounds=3)
     timer.report(wall_s=wall_s, peak_mb=peak_mb)
+
+
+def test_help(timer):
+    command = [sys.executable, "-m", "des_sim", "--help"]
+    timer.report(wall_s=timer.run(subprocess.check_output, command, rounds=9)[1])
+
+
+@pytest.mark.skipif(usable_cores() < 2, reason="needs two cores")
+@pytest.mark.parametrize("whole_command", [False, True], ids=["simulate", "command"])
+def test_resnet18_on_two_cores(timer, whole_command):
+    arch, workload = des_sim.load_arch("qv100"), des_sim.load_workload("resnet18")
+
+    def wall_s(jobs):
+        engine.lower_once.cache_clear()
+        start_s = time.perf_counter()
+        if whole_command:
+            run(None, "resnet18", f"--jobs={jobs}")
+        else:
+            des_sim.simulate(arch, workload, jobs=jobs)
+        return time.perf_counter() - start_s
+
+    wall_s(1)
+    pairs = []  # In turns, since the host's speed drifts.
+    timer.run(lambda: pairs.append((wall_s(1), wall_s(2))), rounds=7)
+    timer.report(
+        wall_s=statistics.median(two for _, two in pairs),
+        times_one_core=statistics.median(one / two for one, two in pairs),
+    )

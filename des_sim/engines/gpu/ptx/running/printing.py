@@ -61,12 +61,12 @@ class _Arguments:
         if letter in "sp":
             pointer = self._next("Q")
             shown: str = self._thread.string_at(pointer) if letter == "s" else hex(pointer)
-            return str(f"{form}s" % shown)
+            return f"{form}s" % shown
         if letter == "c":
             return f"{form}c" % (self._next("i") & 0xFF)
         if letter in "fFeEgGaA":
             value = struct.unpack("<d", struct.pack("<Q", self._next("Q")))[0]
-            return f"{form}s" % value.hex() if letter in "aA" else (form + letter) % value
+            return str(f"{form}s" % value.hex() if letter in "aA" else (form + letter) % value)
         code = "q" if length in ("l", "ll", "z", "j", "t") else "i"
         return (form + letter) % self._next(code if letter in "di" else code.upper())
 
