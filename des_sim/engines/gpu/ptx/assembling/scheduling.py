@@ -32,6 +32,13 @@ _COSTS = {
     **dict.fromkeys((Kind.LOAD, Kind.ATOMIC), Cost("memory", 4, MEMORY_CYCLES)),
 }
 _INTEGER = Cost("integer", 2, 4)
+_MATRIX_STEP = Cost("tensor", 2, 16)  # Volta's, with an eighth of the products of an m16n8k16.
+
+
+def _cost(opcode: str) -> Cost:
+    if ".STEP" in opcode:
+        return _MATRIX_STEP
+    return _COSTS.get(KIND_OF_NAME.get(opcode.partition(".")[0], DEFAULT_KIND), _INTEGER)
 
 
 class _Timing(NamedTuple):
@@ -41,10 +48,7 @@ class _Timing(NamedTuple):
 
 @functools.lru_cache(maxsize=4096)
 def _timing(recipe: str) -> _Timing:
-    stages = [
-        [_COSTS.get(KIND_OF_NAME.get(each.partition(".")[0], DEFAULT_KIND), _INTEGER) for each in s]
-        for s in stages_of(recipe)
-    ]
+    stages = [[_cost(opcode) for opcode in stage] for stage in stages_of(recipe)]
     if not stages:
         return _Timing(Cost("", 0, 0), 0)
     costs = [cost for stage in stages for cost in stage]
