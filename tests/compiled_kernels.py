@@ -62,6 +62,14 @@ def tile_transpose(arch, side):
     return step
 
 
+def matrix_vector(arch, rows, columns, defines):
+    a, x = normal((rows, columns), np.float32, 0), normal(columns, np.float32, 1)
+    source, y = KERNELS / "matrix_vector.cu", np.zeros(rows, np.float32)
+    step = launch(arch, source, grid=rows, block=32, args=[a, x, y, columns], defines=defines)
+    np.testing.assert_allclose(y, a.astype(float) @ x, atol=1e-3)
+    return step
+
+
 def cutlass_gemm(arch, m, n, k, *, is_volta=False):
     a, b = normal((m, k), np.float16, 0), normal((n, k), np.float16, 1)
     d = np.zeros((m, n), np.float16)
