@@ -4,6 +4,7 @@ All else is imported inside `main`, where an early Ctrl-C is caught too.
 """
 
 import atexit
+import errno
 import gc
 import os
 import signal
@@ -110,6 +111,11 @@ def _report(error: BaseException) -> int:
             return MACHINE_FAULT
         case OSError(filename=str(path)):
             say(f"error: {path}: {error.strerror}. Check the path, its permissions and free space")
+        case OSError(errno=errno.ENOSPC | errno.EDQUOT | errno.EFBIG):
+            say(
+                f"error: a working file: {error.strerror}. Check the free space and the limits of "
+                "the temporary folder (TMPDIR) and of the cache (DES_SIM_CACHE)"
+            )
         case OSError() | WorkerDied():
             say(f"error: {error}")
         case MemoryError():

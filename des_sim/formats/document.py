@@ -9,6 +9,7 @@ from pathlib import Path
 import attrs
 
 from des_sim.formats.foreign import foreign_reader
+from des_sim.formats.mistaken import refuse_kernel_source, refuse_result
 from des_sim.formats.presets import Role, find, read_source
 from des_sim.inputs.errors import InputError, Location
 from des_sim.inputs.nodes import MapNode, from_python, locate
@@ -85,6 +86,7 @@ def open_document(source: Source, role: Role | None, folder: Path = Path()) -> D
         document = Document(as_map(from_python(source, Location("<dict>")), ""), None)
     else:
         path = find(os.fspath(source), role, folder)
+        refuse_kernel_source(path)
         if reader := foreign_reader(path):
             document = pkgutil.resolve_name(reader)(path)
         else:
@@ -92,6 +94,7 @@ def open_document(source: Source, role: Role | None, folder: Path = Path()) -> D
     if document.root.entries.keys() & _CONFIG_JSON_KEYS:
         root = MapNode({"transformer": document.root}, document.root.location)
         document = attrs.evolve(document, root=root)
+    refuse_result(document.root)
     _check_format(document.root)
     if role and document.role and document.role is not role:
         raise InputError(

@@ -1,14 +1,16 @@
 """The bytes of a launch's buffers, at device addresses.
 
-They lie in a temporary file, so that a process that runs a user's code can map them too. Buffers
+They lie in a nameless file, so that a process that runs a user's code can map them too. Buffers
 are far apart, so an access that runs off one never lands in another.
 """
 
 import bisect
+import contextlib
 import mmap
+import os
 import tempfile
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 import numpy.typing as npt
@@ -31,7 +33,7 @@ class GlobalMemory:
         If `staggered`, the low 32 bits of their addresses are as if they had been allocated one
         after another, so that the same element of each does not fall into the same set and bank.
         """
-        self._file = tempfile.TemporaryFile()  # noqa: SIM115  It lives until `close`.
+        self._file = _nameless_file()
         padded = [_rounded_up(size, mmap.ALLOCATIONGRANULARITY) for size in sizes_bytes.values()]
         file_bytes = max(sum(padded), 1)
         self._file.truncate(file_bytes)
@@ -65,6 +67,14 @@ class GlobalMemory:
         """Return the buffer that an address was meant for, whether or not it lies within it."""
         index = bisect.bisect_right(self._starts, address) - 1
         return self._in_order[index] if index >= 0 and address < self.end_address else None
+
+
+def _nameless_file() -> IO[bytes]:
+    """In memory where that can be: a write to a mapped file on a full disk kills the process."""
+    if hasattr(os, "memfd_create"):
+        with contextlib.suppress(OSError):  # A sandbox may forbid it.
+            return os.fdopen(os.memfd_create("des_sim"), "r+b")
+    return tempfile.TemporaryFile()
 
 
 def _rounded_up(size: int, unit: int) -> int:

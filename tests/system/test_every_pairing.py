@@ -134,3 +134,16 @@ def test_a_key_changes_the_run_or_is_warned_of(machine, overrides, unheeded):
 def test_verify_says_when_it_has_checked_nothing(kind, machine, write):
     result = des_sim.simulate(arch_of(ARCHS[machine]), workload_of(kind, write), verify=True)
     assert result.warnings[-1].startswith("nothing was verified")
+
+
+@pytest.mark.parametrize("name", ["k.cu", "k.PTX", "k.py", "k.cpp"])
+def test_a_kernels_source_is_answered_with_a_launch_file_that_loads(name, write):
+    message = refusal(des_sim.load_workload, write(name, "kernel(a, b, c, d)"))
+    launch_file = write("launch.yaml", re.search(r"\{.*\}", message)[0])
+    assert des_sim.load_workload(launch_file).source.name == name
+
+
+def test_a_result_is_sent_to_report(write):
+    result = des_sim.simulate(arch_of("ddr4"), workload_of("requests", write))
+    path = write("result.json", json.dumps(result.to_dict()))
+    assert "des-sim report" in refusal(des_sim.load_workload, path)
