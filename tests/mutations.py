@@ -1,6 +1,9 @@
 """Damages a file at random: a few bytes, a word, a number or a line at a time."""
 
+import contextlib
 import re
+
+import onnx
 
 _MARKS = [*"[]{}():;,=-+*/#&!|<>'\"\\%@?~.$`\t\n\r \0", "", "<<: ", "---\n", "\\u", "//", "/*"]
 _TYPOGRAPHY = [*"\u00a0\u00b2\u0663\u201c\u2013\u2028\u200b\ufeff\uff13\u0130\x85\x0c"]
@@ -78,3 +81,68 @@ def _cut(data, random):
 
 
 _EDITS = [*[_mark, _number, _value] * 3, *[_byte, _word, _line] * 2, _noise, _cut]
+
+
+_SIZES = [0, -1, -2, 1, 2, 3, 7, 2**16, 2**31, 2**62, -(2**63)]
+
+
+def mutated_model(data, random):
+    """Keep an ONNX file well formed, and damage what it says."""
+    model = onnx.ModelProto.FromString(data)
+    for _ in range(random.choice([1, 1, 2])):
+        with contextlib.suppress(IndexError):  # There was nothing to choose from.
+            random.choice(_MODEL_EDITS)(model, random.choice(model.graph.node), random)
+    return model.SerializeToString()
+
+
+def _change_list(values, choices, random):
+    at = random.randint(0, len(values))
+    values[at : at + random.randrange(2)] = random.choices(choices, k=random.randrange(2))
+
+
+def _attribute(model, node, random):
+    others = [each for other in model.graph.node for each in other.attribute]
+    if random.random() < 0.3:
+        node.attribute.append(random.choice(others))
+    attribute = random.choice(node.attribute)
+    attribute.i = random.choice(_SIZES)
+    _change_list(attribute.ints, _SIZES, random)
+    if random.random() < 0.2:
+        attribute.type = random.randrange(9)
+
+
+def _edge(model, node, random):
+    names = ["", *(name for each in model.graph.node for name in (*each.input, *each.output))]
+    _change_list(random.choice([node.input, node.input, node.output]), names, random)
+
+
+def _operator(model, node, random):
+    node.op_type = random.choice(sorted({each.name for each in onnx.defs.get_all_schemas()}))
+
+
+def _input(model, node, random):
+    tensor = random.choice(model.graph.input).type.tensor_type
+    sizes = [axis.dim_value for axis in tensor.shape.dim]
+    _change_list(sizes, _SIZES, random)
+    del tensor.shape.dim[:]
+    for size in sizes:
+        tensor.shape.dim.add(dim_value=size)
+
+
+def _constant(model, node, random):
+    tensor = random.choice(model.graph.initializer)
+    if random.random() < 0.2:
+        tensor.data_type = random.randrange(30)
+    elif tensor.data_type == tensor.INT64 and len(tensor.raw_data) >= 8:
+        at = 8 * random.randrange(len(tensor.raw_data) // 8)
+        size = random.choice(_SIZES).to_bytes(8, "little", signed=True)
+        tensor.raw_data = tensor.raw_data[:at] + size + tensor.raw_data[at + 8 :]
+    else:
+        _change_list(tensor.dims, _SIZES, random)
+
+
+def _opset(model, node, random):
+    random.choice(model.opset_import).version = random.choice([*range(25), *_SIZES])
+
+
+_MODEL_EDITS = [*[_attribute, _edge, _operator, _input, _constant] * 3, _opset]

@@ -5,19 +5,21 @@ import random
 import pytest
 
 from des_sim import InputError
-from mutations import mutated
+from mutations import mutated, mutated_model
 from reader_samples import SAMPLES
 
 MUTANTS = 100
 
 
-@pytest.mark.parametrize("kind", SAMPLES)
-def test_mutations(kind, tmp_path):
+@pytest.mark.parametrize(
+    ("kind", "damaged"), [*((kind, mutated) for kind in SAMPLES), ("onnx", mutated_model)]
+)
+def test_mutations(kind, damaged, tmp_path):
     sample, refusals = SAMPLES[kind], []
     path = sample.save(tmp_path)
     sample.read(path)
     for seed in range(MUTANTS):
-        path.write_bytes(mutated(sample.data, random.Random(seed)))
+        path.write_bytes(damaged(sample.data, random.Random(seed)))
         try:
             sample.read(path)
         except InputError as error:

@@ -13,7 +13,7 @@ from des_sim.workload.traces import HostCopy, KernelFile
 MAX_LIST_LINES = 1_000_000
 
 _KERNEL_HEADER = re.compile(
-    r"^\s*-(kernel name|kernel id|grid dim) *=", re.MULTILINE | re.IGNORECASE
+    r"^[ \t]*+-(kernel name|kernel id|grid dim) *=", re.MULTILINE | re.IGNORECASE
 )
 _PACKED = r"(\.xz|\.gz|\.bz2)"
 _KERNEL_FILE = re.compile(rf"kernel.*|[^#].*\.traceg?{_PACKED}?", re.IGNORECASE)

@@ -38,7 +38,6 @@ _WHOLE |= dict.fromkeys(("int32_t", "uint32_t"), 4)
 
 def read_kernel(path: Path, fixed: Mapping[str, int] | None = None) -> LoopKernel:
     """`fixed` has the constants that have one value, which a loop's step may use."""
-    # A file's name need not be valid Unicode.
     name = as_name(path.stem)
     return parse_kernel(read_text(path, MAX_FILE_BYTES), name, str(path), fixed)
 
@@ -46,7 +45,7 @@ def read_kernel(path: Path, fixed: Mapping[str, int] | None = None) -> LoopKerne
 def parse_kernel(
     text: str, name: str, file: str, fixed: Mapping[str, int] | None = None
 ) -> LoopKernel:
-    if fence := re.search(r"^\s*```", text, re.MULTILINE):
+    if fence := re.search(r"^[ \t]*+```", text, re.MULTILINE):
         location = Location(file, text.count("\n", 0, fence.end()) + 1)
         cause = "a Markdown code fence was copied with the text"
         raise InputError(cause, fix="Remove the ``` lines", location=location)

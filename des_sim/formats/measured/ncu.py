@@ -192,7 +192,7 @@ def _sm_version(row: Row, kernel: ProfiledKernel) -> int | None:
 
 def _empty(text: str, location: Location) -> InputError:
     said = messages(text, "ERROR") + messages(text, "WARNING")
-    if said or not re.search(r"^\s*(?:Section:|Metric Name)", text, re.MULTILINE):
+    if said or not re.search(r"^[ \t]*+(?:Section:|Metric Name)", text, re.MULTILINE):
         return _failed("it holds no kernel", said or messages(text, "PROF")[-1:], location)
     cause = "is the report that Nsight Compute prints for reading, not its CSV"
     return InputError(cause, fix="Add --csv to the ncu command", location=location)
