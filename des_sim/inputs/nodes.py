@@ -51,6 +51,13 @@ def describe(node: Node) -> str:
     return f"a list of {len(node.items)}" if isinstance(node, ListNode) else "a mapping"
 
 
+def items_of(node: Node | None) -> list[Node]:
+    """One value stands for a list of one."""
+    if node is None:
+        return []
+    return node.items if isinstance(node, ListNode) else [node]
+
+
 def join(path: str, key: str) -> str:
     """Return the dotted name of `key` below `path`. Either may be empty."""
     return f"{path}.{key}" if path and key else path or key

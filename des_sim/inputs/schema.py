@@ -124,7 +124,8 @@ def required(mapping: MapNode, key: str, path: str) -> Node:
 def check_keys(mapping: MapNode, known: Collection[str], path: str) -> None:
     for key, node in mapping.entries.items():
         if key not in known:
-            is_number = key.isdigit() and not mapping.get(key)  # The end of {n: 1,000}.
+            # The end of {n: 1,000} or of {clock: 1,5 GHz}.
+            is_number = key[:1].isdigit() and not mapping.get(key)
             raise InputError(
                 "unknown key",
                 field=join(path, shortened(key)),

@@ -34,6 +34,7 @@ _INDENT_OF_NOTHING = re.compile(r"^[ \t]+(?=#|$)", re.MULTILINE)
 _JSON_ESCAPE = re.compile(r"\\\\|\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}")
 _C_COMMENT = re.compile(r"\s*/[/*]")
 _RATIO_IN_BRACES = re.compile(r"([{,]\s*sparsity: +)([0-9]+:[0-9]+)(?=\s*[,}])")
+_THOUSANDS = re.compile(r"[1-9][0-9]{0,2},0[0-9]{2}")
 _TITLE = re.compile(r"(?:[ \t]*+(?:#.*)?\n)*+(\w[^:\n\uff1a]*+)\n")
 _NOT_SYNTAX = re.compile(r"(?:^|\s)#.*|(?:name|description): [^,}\n]*")
 
@@ -184,6 +185,8 @@ class _TreeBuilder:
                 name = key.text if key and key.text else ""
                 raise too_many_entries(name, self.location(event.start_mark.line))
             items.append(self._node(event, stream, depth))
+            if len(items) > 1:
+                _refuse_split_number(items[-2], items[-1], key)
         return items
 
     def _entries(self, stream: Iterator[Any], depth: int) -> dict[str, Node]:
@@ -229,6 +232,19 @@ class _TreeBuilder:
                 fix="Repeat equal layers with count, or split the file",
                 location=location,
             )
+
+
+def _refuse_split_number(first: Node, second: Node, key: ScalarNode | None) -> None:
+    """[3, 1,024] would otherwise pass for three numbers."""
+    if not (isinstance(first, ScalarNode) and isinstance(second, ScalarNode)):
+        return
+    if first.location == second.location and _THOUSANDS.fullmatch(f"{first.text},{second.text}"):
+        raise InputError(
+            f"'{first.text},{second.text}' looks like a number with a comma in it",
+            field=shortened(key.text or "") if key else "",
+            fix="Commas part the values, so write 1024, not 1,024",
+            location=second.location,
+        )
 
 
 def _merged(entries: dict[str, Node]) -> dict[str, Node]:

@@ -98,6 +98,8 @@ def test_a_file_of_another_kind_is_named(content, named, tmp_path):
         ("layers", "  - name", "  \u2013 name", "Retype the en dash \u2013 as '-'"),
         ("layers", "op: gemm", "op\uff1agemm", "Retype the fullwidth colon"),
         ("layers", "dtype", "My second try\ndtype", ":1: 'My second try' is no key and value"),
+        ("layers", "[3, 32, 32]", "[3, 1,024]", ":3: input: '1,024' looks like a number"),
+        ("architecture", "64 KiB", "1,024 KiB", "Write numbers without commas"),
         ("launches", "-2.5", "\u22122.5", "Retype the minus sign"),
         ("launches", "x.npy", "X.NPY", "Did you mean 'x.npy'?"),
         ("launches", "x.npy", "~nobody_at_all/x.npy", "there is no file 'x.npy'"),

@@ -102,6 +102,7 @@ def test_the_source_s_own_values_need_no_flag(point):
         ("double b", "/* double b", "kernel.c:2: a comment is never closed"),
         ("for (int j", "void f(int n) {\nfor (int j", "kernel.c:3: a kernel is no function"),
         ("a[M][N]", "a[M][N*N*N*N*N*N]", "over 2^60 bytes"),
+        ("a[M][N]", "a[M][1e99]", "'1e99' needs over 64 bits"),
         ("0.5", "(" * 2000 + "1" + ")" * 2000, "nested too deeply"),
         (PLAIN, "", "kernel.c:1: there is no loop"),
     ],
@@ -109,6 +110,10 @@ def test_the_source_s_own_values_need_no_flag(point):
 )
 def test_what_is_outside_the_dialect_is_named(point, old, new, message):
     assert message in refusal(point, PLAIN.replace(old, new, 1), SIZES, predictor="LC")
+
+
+def test_a_step_far_beyond_the_arrays_is_refused():
+    assert "over 2^60 bytes" in refusal(nest_of, PLAIN.replace("j++", "j += 1e18"), **SIZES)
 
 
 @settings(max_examples=300)

@@ -55,9 +55,11 @@ class Nest:
             self._check(trips, f"the loop over {loop.index} never runs", loop.line)
         self.streams = [self.stream(*reference) for reference in kernel.references]
         reach = max(abs(end) for stream in self.streams for end in self.span(stream))
-        if max(address, reach, self.iterations) > _LIMIT:
+        stride = max(abs(step) for stream in self.streams for step in stream.strides_bytes)
+        if max(address, reach, stride, self.iterations) > _LIMIT:
             cause = f"{self._with_constants()}the nest has over 2^60 bytes or iterations"
-            raise InputError(cause, location=Location(kernel.file, kernel.loops[0].line))
+            location = Location(kernel.file, kernel.loops[0].line)
+            raise InputError(cause, fix="Use smaller sizes and steps", location=location)
 
     @property
     def iterations_per_line(self) -> float:

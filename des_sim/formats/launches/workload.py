@@ -11,7 +11,7 @@ from des_sim.formats.launches.arguments import read_argument, write_argument
 from des_sim.formats.launches.buffers import read_buffers, write_buffer
 from des_sim.inputs import schema
 from des_sim.inputs.errors import InputError
-from des_sim.inputs.nodes import ListNode, MapNode, Node, join
+from des_sim.inputs.nodes import ListNode, MapNode, Node, items_of, join
 from des_sim.inputs.paths import read_path
 from des_sim.workload.launches import (
     DEFAULT_TIME_LIMIT_S,
@@ -105,13 +105,8 @@ def _refuse(node: MapNode, path: str, keys: list[str], cause: str, fix: str) -> 
         raise schema.placed(InputError(cause, field=key, fix=fix), node, path)
 
 
-def _items(node: Node | None) -> list[Node]:
-    """One value stands for a list of one."""
-    return [] if node is None else list(node.items) if isinstance(node, ListNode) else [node]
-
-
 def _include(root: MapNode, folder: Path) -> tuple[Path, ...]:
-    nodes = _items(root.get("include"))
+    nodes = items_of(root.get("include"))
     return tuple(read_path(node, "include", folder, is_folder=True) for node in nodes)
 
 
@@ -123,7 +118,7 @@ def _defines(root: MapNode) -> dict[str, str]:
             text = schema.read(str, value, join("defines", name)) if node.get(name) else "1"
             pairs.append((name, {"true": "1", "false": "0"}.get(text.lower(), text), value))
     else:
-        for item in _items(node):
+        for item in items_of(node):
             name, equals, text = schema.read(str, item, "defines").removeprefix("-D").partition("=")
             pairs.append((name.strip(), text.strip() if equals else "1", item))
     for name, text, item in pairs:
@@ -138,7 +133,7 @@ def _defines(root: MapNode) -> dict[str, str]:
 def _compiler_flags(root: MapNode) -> tuple[str, ...]:
     """A list, or one line. The compiler's side checks them."""
     texts = (
-        schema.read(str, node, "compiler_flags") for node in _items(root.get("compiler_flags"))
+        schema.read(str, node, "compiler_flags") for node in items_of(root.get("compiler_flags"))
     )
     return tuple(flag for text in texts for flag in text.split())
 
@@ -172,7 +167,7 @@ def _launch(item: Node, path: str, buffers: dict[str, Buffer], is_for_gpu: bool)
         _refuse(node, path, ["block", "shared_bytes"], "is for a GPU", _ONLY_A_GRID)
     schema.check_keys(node, ("kernel", "grid", "block", "shared_bytes", "args"), path)
     schema.required(node, "kernel", path)
-    arguments = enumerate(_items(node.get("args")))
+    arguments = enumerate(items_of(node.get("args")))
     return KernelLaunch(
         kernel=kernel,
         grid=_sides(node, "grid", path, f"blocks from 1 to {MAX_BLOCKS:,}") or (1, 1, 1),
@@ -188,7 +183,7 @@ def _launch(item: Node, path: str, buffers: dict[str, Buffer], is_for_gpu: bool)
 def _sides(launch: MapNode, key: str, path: str, counted: str) -> tuple[int, int, int] | None:
     if not (node := launch.get(key)):
         return None
-    sides: list[int] = [schema.read(int, item, join(path, key)) for item in _items(node)]
+    sides: list[int] = [schema.read(int, item, join(path, key)) for item in items_of(node)]
     if not 1 <= len(sides) <= 3 or min(sides) < 1 or math.prod(sides) > MAX_BLOCKS:
         fix = f"Give a number of {counted}, or [x, y, z]"
         raise schema.placed(InputError(f"is no {key}", field=key, fix=fix), launch, path)

@@ -69,7 +69,7 @@ class Sizes:
 
     def read(self, node: Any) -> Expr:
         if isinstance(node, c_ast.Constant):
-            return sympy.Integer(self._whole_number(node))
+            return self._bounded(node, sympy.Integer(self._whole_number(node)))
         if isinstance(node, c_ast.ID) and node.name not in self.variables:
             if node.name in self.indices or node.name in self.derived:
                 return (self.derived | self.indices)[node.name] + self.starts.get(node.name, 0)
@@ -78,7 +78,8 @@ class Sizes:
         if isinstance(node, c_ast.UnaryOp) and node.op in ("+", "-"):
             return self.read(node.expr) * (-1 if node.op == "-" else 1)
         if isinstance(node, c_ast.BinaryOp) and node.op in ("+", "-", "*", "/", "<<"):
-            return self._combined(node, self.read(node.left), self.read(node.right))
+            value = self._combined(node, self.read(node.left), self.read(node.right))
+            return self._bounded(node, value)
         fix = "Sizes, bounds and subscripts take whole numbers, constants, indices and + - * /"
         raise self.error(node, f"{source_of(node)} cannot be a size or a subscript", fix)
 
@@ -92,6 +93,11 @@ class Sizes:
 
     def uses_an_index(self, value: Expr) -> bool:
         return bool(value.free_symbols & set(self.indices.values()))
+
+    def _bounded(self, node: Any, value: Expr) -> Expr:
+        if any(abs(number) >= 2**64 for number in value.atoms(sympy.Integer)):
+            raise self.error(node, f"{source_of(node)} needs over 64 bits", "Use smaller numbers")
+        return value
 
     def _combined(self, node: Any, left: Expr, right: Expr) -> Expr:
         if node.op == "<<":

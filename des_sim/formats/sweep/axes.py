@@ -10,7 +10,7 @@ import attrs
 from des_sim.formats.overrides import change_at
 from des_sim.formats.sweep.ranges import is_range, range_values
 from des_sim.inputs.errors import InputError, Location, quoted, shortened
-from des_sim.inputs.nodes import ListNode, MapNode, Node, ScalarNode, from_python
+from des_sim.inputs.nodes import ListNode, MapNode, Node, ScalarNode, from_python, items_of
 from des_sim.inputs.yaml_tree import parse_yaml
 
 MAX_POINTS = 20_000  # Variants times workloads.
@@ -58,8 +58,7 @@ def axes_from_dict(vary: Mapping[object, object]) -> list[Axis]:
 
 def _axis_from_python(keys: object, values: object) -> Axis:
     location = Location(f"vary[{shortened(repr(keys))}]")
-    node = from_python(values, location)
-    choices = node.items if isinstance(node, ListNode) else [node]
+    choices = items_of(from_python(values, location))
     if not (choices and keys):
         raise InputError("is empty", fix="Give a key at least one value", location=location)
     if not isinstance(keys, tuple):

@@ -12,7 +12,7 @@ from des_sim.formats.sweep.workloads import ListedWorkload
 from des_sim.formats.workload_choices import CHOICE_KEYS
 from des_sim.inputs import schema
 from des_sim.inputs.errors import InputError, Location, shortened
-from des_sim.inputs.nodes import ListNode, MapNode, Node, ScalarNode, join
+from des_sim.inputs.nodes import MapNode, Node, ScalarNode, items_of, join
 
 _KEYS = ("format", "arch", "workloads", "set", "vary")
 _VALUES = "Give a dotted key a list or a range, as in dram.channels: [1, 2, 4]"
@@ -50,8 +50,7 @@ def read_sweep_file(name: str) -> SweepRequest:
 
 
 def _items(node: Node, field: str) -> list[Node]:
-    """One value may stand for a list of one."""
-    items: list[Node] = node.items if isinstance(node, ListNode) else [node]
+    items = items_of(node)
     if not items:
         raise InputError("is empty", field=field, fix="List at least one", location=node.location)
     return items

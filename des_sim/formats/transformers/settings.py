@@ -4,7 +4,7 @@ from typing import TypeVar
 
 from des_sim.inputs import schema
 from des_sim.inputs.errors import InputError
-from des_sim.inputs.nodes import ListNode, MapNode, Node, ScalarNode, locate
+from des_sim.inputs.nodes import ListNode, MapNode, Node, ScalarNode, items_of, locate
 from des_sim.workload.ops import Activation
 from des_sim.workload.sizes import MAX_DIMENSION
 
@@ -45,8 +45,7 @@ class Settings:
         return schema.read_key(bool, self.root, key, "", default)
 
     def texts(self, key: str) -> list[str]:
-        node = self.root.get(key)
-        items = node.items if isinstance(node, ListNode) else [node]
+        items = items_of(self.root.get(key))
         return [item.text for item in items if isinstance(item, ScalarNode) and item.text]
 
     def activation(self, key: str, default: Activation) -> Activation:
