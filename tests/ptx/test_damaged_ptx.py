@@ -75,6 +75,12 @@ def test_what_is_not_modelled_is_refused_with_a_fix(statement, fix, gpu):
         prepared(TEXT.replace("exit;", f"{statement};"), gpu)
 
 
+@pytest.mark.parametrize("groups", [-1, 2**64 - 1])
+def test_a_wait_for_an_impossible_number_of_groups_is_refused(groups, gpu):
+    with pytest.raises(InputError, match=f"cannot leave {groups} groups"):
+        prepared(TEXT.replace("wait_group 1", f"wait_group {groups}"), gpu)
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be"])
 def test_line_ends_and_encodings_change_nothing(encoding, gpu, write):
     file = Path(write("test.ptx", TEXT.replace("\n", "\r\n").encode(encoding)))

@@ -28,7 +28,9 @@ def is_about_copies(statement: Statement) -> bool:
 
 def about_copies(decoding: Decoding) -> Op:
     given = decoding.operands(int("wait_group" in decoding.left))
-    return _plain(decoding, Control.NOTHING)._replace(immediate=sum(map(decoding.number, given)))
+    if not 0 <= (groups := sum(map(decoding.number, given))) < 2**31:
+        raise decoding.statement.refusal(f"cannot leave {groups} groups of copies pending")
+    return _plain(decoding, Control.NOTHING)._replace(immediate=groups)
 
 
 def _plain(decoding: Decoding, kind: Control) -> Op:
