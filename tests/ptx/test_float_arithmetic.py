@@ -194,7 +194,7 @@ def test_approximations(mnemonic, meaning, tolerance):
     np.testing.assert_allclose(got, meaning(a), rtol=tolerance)
 
 
-@pytest.mark.parametrize(("t", "mode"), itertools.product(FLOATS, TO_WHOLE))
+@pytest.mark.parametrize(("t", "mode"), list(itertools.product(FLOATS, TO_WHOLE)))
 def test_conversions(t, mode):
     def whole(a):
         return math.copysign(TO_WHOLE[mode](a), a) if math.isfinite(a) else a

@@ -223,7 +223,7 @@ def test_dot_products(x, y):
     check(f"dp2a.hi.{x}32.{y}32", to, words, dot(16, 2))
 
 
-@pytest.mark.parametrize(("sign", "count"), itertools.product("us", (2, 4)))
+@pytest.mark.parametrize(("sign", "count"), list(itertools.product("us", (2, 4))))
 def test_elements_of_a_word(sign, count):
     width, t = 32 // count, f"{sign}32"
 
