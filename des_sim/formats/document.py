@@ -9,7 +9,12 @@ from pathlib import Path
 import attrs
 
 from des_sim.formats.foreign import foreign_reader
-from des_sim.formats.mistaken import refuse_kernel_source, refuse_result
+from des_sim.formats.mistaken import (
+    refuse_kernel_source,
+    refuse_plain_text,
+    refuse_result,
+    refuse_sweep,
+)
 from des_sim.formats.presets import Role, find, read_source
 from des_sim.inputs.errors import InputError, Location
 from des_sim.inputs.nodes import MapNode, from_python, locate
@@ -90,11 +95,15 @@ def open_document(source: Source, role: Role | None, folder: Path = Path()) -> D
         if reader := foreign_reader(path):
             document = pkgutil.resolve_name(reader)(path)
         else:
-            document = Document(as_map(read_yaml(path), ""), path)
+            content = read_yaml(path)
+            refuse_plain_text(content, path)
+            document = Document(as_map(content, ""), path)
     if document.root.entries.keys() & _CONFIG_JSON_KEYS:
         root = MapNode({"transformer": document.root}, document.root.location)
         document = attrs.evolve(document, root=root)
     refuse_result(document.root)
+    if role and not document.role:
+        refuse_sweep(document.root)
     _check_format(document.root)
     if role and document.role and document.role is not role:
         raise InputError(

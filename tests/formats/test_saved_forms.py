@@ -120,6 +120,21 @@ def test_the_cause_is_named(kind, old, new, message, tmp_path):
     assert message in refusal(sample.read, path)
 
 
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (SAMPLES["sweep"].content, "this is a sweep file"),
+        (SAMPLES["long_export"].content, "this is an export of Nsight Compute"),
+        (f"Layer{',Channel Intraline Factor' * 20}\na{',1' * 20}", "this is a layout file"),
+        ("LayerID, Total Cycles, Stall Cycles, Util\n0, 90, 4, 50", "a report of SCALE-Sim"),
+        ("a,b\n1,2\n", "is neither YAML with keys nor another tool's file"),
+    ],
+    ids=lambda value: value[:12],
+)
+def test_what_is_no_workload_is_named(write, content, message):
+    assert message in refusal(des_sim.load_workload, write("file", content))
+
+
 def test_a_row_of_totals_is_no_layer(write):
     rows = "Layer,M,N,K\na,1,2,3\nb,10,20,30\n"
     summed = des_sim.load_workload(write("net.csv", rows + "Total,11,22,33"))

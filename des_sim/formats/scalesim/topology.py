@@ -23,6 +23,11 @@ _THOUSANDS = re.compile(r"0[0-9]{2}")
 _COMMENT = re.compile(r"#(?![A-Z]{1,5}[/!?])")  # Not a spreadsheet's #REF! or #N/A.
 _TOTAL = re.compile(r"(grand |sub-?)?totals?:?|sum:?", re.IGNORECASE)
 _LISTED_LINES = 8
+_OTHER_TABLES = {
+    "intraline factor": ("a layout file", "Give it to des-sim scalesim, after -l"),
+    "process id": ("an export of Nsight Compute", "Use: des-sim compare ARCH EXPORT WORKLOAD"),
+    "total cycles": ("a report of SCALE-Sim", "Give the topology that it was made from"),
+}
 
 
 def read_topology(path: Path, gemm: bool | None = None) -> list[Row]:
@@ -34,6 +39,8 @@ def read_topology_with_warnings(path: Path, gemm: bool | None = None) -> Topolog
     notes = _Notes(path)
     rows: list[Row] = []
     for header, body in _sections(read_table(path), notes):
+        if header:
+            _refuse_other_tables(header)
         columns = find_columns(header, body, gemm)
         if header is None:
             notes.add("read as a layer, where SCALE-Sim would skip it as the header", body[0])
@@ -89,6 +96,13 @@ def _sections(records: list[Record], notes: _Notes) -> list[tuple[Record | None,
         else:
             sections[-1][1].append(record)
     return [section for section in sections if section[1]]
+
+
+def _refuse_other_tables(header: Record) -> None:
+    """Their numbers would pass for sizes, since columns of unknown names go by position."""
+    for title, (noun, fix) in _OTHER_TABLES.items():
+        if not names_sizes(header) and any(title in cell.lower() for cell in header.cells):
+            raise InputError(f"this is {noun}, not a topology", fix=fix, location=header.location)
 
 
 def _ends_in_totals(body: Sequence[Record], columns: Columns) -> bool:
