@@ -119,9 +119,9 @@ class Recordings(NamedTuple):
         if not (out and script and self.wanted):
             return
         from des_sim.formats import whole_files
-        from des_sim.tools.watch import instruction_log, timeline
+        from des_sim.report.folder import LOG_NAME, TIMELINE_NAME
 
-        whole_files.check(out, [timeline.FILE_NAME, instruction_log.FILE_NAME])
+        whole_files.check(out, [TIMELINE_NAME, LOG_NAME])
         self._recording(script, self.components).check("--component")
         self._recording(script, self.logged).check("--log-instructions")
 
@@ -130,20 +130,21 @@ class Recordings(NamedTuple):
             return
         from des_sim.cli.output import say
         from des_sim.formats import whole_files
+        from des_sim.report.folder import LOG_NAME, TIMELINE_NAME
         from des_sim.tools.watch import instruction_log, timeline
 
         if self.logged:
             with _progress(script) as progress:
                 chunks = instruction_log.chunks(self._recording(script, self.logged), progress)
-                whole_files.write(out, {instruction_log.FILE_NAME: chunks})
+                whole_files.write(out, {LOG_NAME: chunks})
         if self.timeline:
             size_bytes = self.size_bytes or _DEFAULT_BYTES
             with _progress(script) as progress:
                 recording = self._recording(script, self.components, self.cores(script.arch))
                 chunks, remark = timeline.record(recording, size_bytes, progress)
-                whole_files.write(out, {timeline.FILE_NAME: chunks})
+                whole_files.write(out, {TIMELINE_NAME: chunks})
             if remark:
-                say(f"note: {timeline.FILE_NAME} {remark}")
+                say(f"note: {TIMELINE_NAME} {remark}")
 
     def _recording(
         self, script: "Script", selectors: tuple[str, ...], cores: frozenset[int] | None = None

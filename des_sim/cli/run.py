@@ -96,15 +96,20 @@ def run(
             result = api.simulate_with(arch, workload, run_options, jobs, draw, paths)
     except (IncompleteRun, MachineFault) as error:
         if isinstance(error, IncompleteRun):
-            _deliver(error.result, out, cores, as_json=as_json)
+            _deliver(error.result, out, cores, recordings, as_json=as_json)
         recordings.write(script, out)
         raise
-    _deliver(result, out, cores, as_json=as_json)
+    _deliver(result, out, cores, recordings, as_json=as_json)
     recordings.write(script, out)
 
 
 def _deliver(
-    result: "Result", out: Path | None, cores: frozenset[int] | None, *, as_json: bool
+    result: "Result",
+    out: Path | None,
+    cores: frozenset[int] | None,
+    recordings: Recordings,
+    *,
+    as_json: bool,
 ) -> None:
     from des_sim.cli.output import emit, warn
     from des_sim.formats import msprof, result_files
@@ -115,7 +120,10 @@ def _deliver(
     # The run may have been long, so a failure of one output must not lose the other.
     try:
         if out:
+            timeline, log = recordings.timeline, bool(recordings.logged)
+            old = folder.left_over(result, out, timeline=timeline, log=log)
             folder.write(result, out, cores)
+            warn(f"{out / name} is left from another run" for name in old)
     finally:
         if as_json:
             emit(result_files.to_json(result.to_dict()))

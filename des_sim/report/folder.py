@@ -8,11 +8,22 @@ from des_sim.results.result import Result
 
 REPORT_NAME = "report.html"
 BUFFERS_NAME = "buffers"
+TIMELINE_NAME, LOG_NAME = "trace.json", "instructions.csv"
 
 
 def check(folder: Path) -> None:
     """Raise OSError if `write` could not write there."""
     result_files.check_folder(folder, [REPORT_NAME])
+
+
+def left_over(result: Result, folder: Path, *, timeline: bool, log: bool) -> list[str]:
+    """Return what another run wrote there and this one will not replace. It may still be wanted."""
+    replaced = {BUFFERS_NAME: bool(result.buffers), TIMELINE_NAME: timeline, LOG_NAME: log}
+    names = [name for name, is_new in replaced.items() if not is_new and (folder / name).exists()]
+    earlier = folder / result_files.JSON_NAME
+    if not (names and earlier.is_file()):
+        return []
+    return [] if earlier.read_bytes() == result_files.to_json(result.to_dict()).encode() else names
 
 
 def write(result: Result, folder: Path, cores: Collection[int] | None = None) -> None:

@@ -24,6 +24,22 @@ def test_run_prints_a_table_and_no_progress_when_piped(command):
     assert out.startswith("gemm on chip\n")
 
 
+def test_another_runs_timeline_is_kept_with_a_warning(command, write):
+    command(*RUN, "--out", "out")
+    write("out/trace.json", "{}")
+    assert command(*RUN, "--out", "out")[2] == ""
+    _, _, err = command(*RUN, "--out", "out", "--batch", "2")
+    assert err == f"warning: {Path('out/trace.json')} is left from another run\n"
+    assert Path("out/trace.json").read_text() == "{}"
+
+
+@pytest.mark.parametrize(("size", "cause"), [("50", "has no unit"), ("1MiB", "from 5 MiB")])
+def test_a_timelines_size_is_read_as_a_files_sizes_are(command, size, cause):
+    status, _, err = command(*RUN, "--out", "out", "--timeline", "--timeline-size", size)
+    assert status == 2
+    assert cause in err
+
+
 def test_json_and_out_agree_with_the_api(command):
     flags = ["--json", "--exact", "--out", "a/b", "--set", "engines.a.clock=2GHz"]
     status, out, _ = command(*RUN, *flags)

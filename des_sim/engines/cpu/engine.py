@@ -31,5 +31,6 @@ def _refusal() -> InputError:
     return InputError(
         "a CPU runs loop nests in C, and has no kernels for layers",
         field="op",
-        fix="Give it a .c file, such as jacobi2d -D M 1000 -D N 1000, or run the layers on qv100",
+        fix="Give it a .c file, such as jacobi2d -D M 1000 -D N 1000, or run the layers on another "
+        "engine: one that default_engine names, or that of qv100",
     )

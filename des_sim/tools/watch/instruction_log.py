@@ -10,7 +10,6 @@ from des_sim.tools.watch.player import Player
 from des_sim.tools.watch.recording import Recording
 from des_sim.tools.watch.scene import Scene
 
-FILE_NAME = "instructions.csv"
 _COLUMNS = """step component warp pipe pc instruction
     issue_cycle complete_cycle stall_cycles stall_reason"""
 

@@ -13,8 +13,6 @@ from des_sim.tools.watch.recording import Recording, Take
 from des_sim.tools.watch.scene import Scene
 from des_sim.tools.watch.tracks import Tracks
 
-FILE_NAME = "trace.json"
-
 
 class Recorded(NamedTuple):
     chunks: Iterator[bytes]
