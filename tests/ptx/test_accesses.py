@@ -73,7 +73,12 @@ def test_constants_and_dynamic_shared_memory():
         ("ld.global.u32 %r3, [0];", "address 0x0, .*no buffer"),
         ("ld.shared.u8 %r3, [s+4096];", "shared address 0x1000"),
         ("cvta.shared.u64 %rd1, s; ld.global.u8 %r3, [%rd1];", "global address.*out of bounds"),
-        (".local .b32 v[4]; st.local.u32 [v+16], 1;", "local address 0x10"),
+        (".local .b32 v[3]; st.local.u32 [v+12], 1;", "local address 0xc"),
+        ("ld.shared.u32 %r3, [s+-4];", r"shared address 0xfffffffc \(-4\)"),
+        (
+            "sub.u32 %r3, %t, 1; mad.wide.u32 %rd1, %r3, 4, %a0; ld.global.u32 %r3, [%rd1];",
+            "element -1 of buffer 'arg0'",
+        ),
         ("cp.async.ca.shared.global [s], [%a0+256], 4;", "reads 4.*byte 256"),
         ("cp.async.ca.shared.global [s+8], [%a0], 16;", "writes 16.*misaligned"),
         ("ldmatrix.sync.aligned.m8n8.x1.shared.b16 {%r3}, [s+8];", "misaligned"),
@@ -192,13 +197,14 @@ def test_lines_get_their_own_conflicts_and_sectors(stride):
     assert (load.global_sectors, load.uncoalesced_sectors) == (sectors, sectors - 4)
     assert store.shared_bank_conflicts == stride - 1
     assert max(ran.lines, key=lambda cost: cost.cycles) == store  # It waits for the load.
-    spare = breakdown["launch"] + breakdown["idle"]
+    spare = breakdown["launch"] + breakdown["drain"]
     assert sum(cost.cycles for cost in ran.lines) == ran.measurement.cycles - spare
+    assert store.cycles > ran.measurement.counters["sm_active_cycles"] / 2
     instructions = sum(cost.warp_instructions for cost in ran.lines)
     assert instructions == ran.measurement.counters["warp_instructions"]
 
 
-def test_printf_goes_to_standard_error(capsys):
+def test_printf_goes_to_standard_error_until_it_has_said_too_much(capsys, monkeypatch):
     text = list(b"%3d|%.2f|%llx|%s%%\n\0")
     declarations = f""".global .b8 form[] = {{{", ".join(map(str, text))}}};
         .global .b8 word[3] = {{104, 105}};
@@ -211,6 +217,9 @@ def test_printf_goes_to_standard_error(capsys):
         st.param.b64 [a], %rd2; call.uni (r), vprintf, (f, a); }"""
     run(body, block=2, declarations=declarations)
     assert capsys.readouterr() == ("", "  0|1.50|123456789|hi%\n -1|1.50|123456789|hi%\n")
+    monkeypatch.setattr("des_sim.engines.gpu.ptx.running.source._MOST_PRINTED_CHARACTERS", 50)
+    (warning,) = run(body, grid=9, block=1, declarations=declarations).warnings
+    assert ("more than 50" in warning, capsys.readouterr().err.count("\n")) == (True, 3)
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ from des_sim.workload.launches import Races
 from ptx_kernels import run
 
 SHARED = ".shared .align 8 .b32 s[1024];"
+MEET = ".func meet() { bar.sync 0; ret; }"
 OWN_WORD = "mov.u32 %r9, s; mov.u32 %r8, %tid.x; mad.lo.u32 %r10, %r8, 4, %r9;"
 
 
@@ -101,6 +102,34 @@ def test_going_round_a_barrier_is_a_fault_or_a_warning(first_to_skip):
     (warning,) = run(body, out, block=64, races=Races.WARN).warnings
     assert "never reaches" in warning
     assert out.all()
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        """shr.u32 %r3, %t, 5; loop: bar.sync 0; sub.s32 %r3, %r3, 1;
+        setp.ge.s32 %p1, %r3, 0; @%p1 bra loop;""",
+        "setp.lt.u32 %p1, %t, 32; @%p1 bar.sync 0; bar.sync 0;",
+        "setp.lt.u32 %p1, %t, 32; @%p1 call meet;",
+    ],
+)
+def test_so_is_coming_to_fewer_barriers_than_others(body):
+    with pytest.raises(Deadlock, match="never reaches a barrier"):
+        run(f"{body} st.global.u32 [%at0], 1;", zeros(64), block=64, declarations=MEET)
+
+
+def test_threads_may_return_between_two_calls_of_a_function_with_a_barrier():
+    out = zeros(64)
+    once = "call meet; red.global.add.u32 [%at0], 1;"
+    run(f"{once} setp.lt.u32 %p1, %t, 32; @%p1 ret; {once}", out, block=64, declarations=MEET)
+    assert out.tolist() == [1] * 32 + [2] * 32
+
+
+def test_a_warp_that_spins_while_others_wait_at_a_barrier_names_both():
+    body = """setp.lt.u32 %p1, %t, 32; @%p1 bar.sync 0;
+        spin: ld.volatile.global.u32 %r3, [%a0]; setp.eq.u32 %p2, %r3, 0; @%p2 bra spin;"""
+    with pytest.raises(Deadlock, match=r"\(32, 0, 0\).*polled.*ptx:9.*barrier 0 .*ptx:8"):
+        run(body, zeros(1), block=64, instruction_limit=5000)
 
 
 @pytest.mark.parametrize(
@@ -197,6 +226,19 @@ def test_the_instruction_limit_is_for_each_warp():
     run(body, grid=3, block=64, instruction_limit=320)
     with pytest.raises(MachineFault, match=r"limit of 300 .*test.ptx:9"):
         run(body, grid=3, block=64, instruction_limit=300)
+
+
+def test_by_default_one_warp_may_use_a_whole_blocks_limit_and_an_mma_counts_for_more(monkeypatch):
+    monkeypatch.setattr("des_sim.engines.gpu.ptx.kernel._DEFAULT_WORK_LIMIT", 2000)
+    body = """setp.ge.u32 %p1, %t, {}; @%p1 ret; mov.u32 %r3, 0;
+        loop: {} add.u32 %r3, %r3, 1; setp.lt.u32 %p1, %r3, 300; @%p1 bra loop;"""
+    product = """mma.sync.aligned.m16n8k8.row.col.f16.f16.f16.f16
+        {%r4, %r5}, {%r6, %r7}, {%r8}, {%r4, %r5};"""
+    run(body.format(32, ""), grid=3, block=1024)
+    for endless in body.format(96, ""), body.format(32, product):
+        with pytest.raises(MachineFault, match=r"default instruction limit.*raise instruction_l"):
+            run(endless, block=1024)
+        run(endless, block=1024, instruction_limit=2000)
 
 
 def test_an_endless_kernel_is_found_out_without_being_recorded(monkeypatch):

@@ -55,6 +55,12 @@ def test_bare_bits_are_a_float_if_the_kernel_uses_them_as_one(write):
     assert passed(write, 2, ".b32 value", 4, use=use) == struct.pack("f", 2)
 
 
+@pytest.mark.parametrize(("kind", "bits"), [("f16", 0x3E00), ("bf16", 0x3FC0)])
+def test_two_bytes_are_a_half_if_the_kernel_uses_them_as_one(write, kind, bits):
+    use = f".reg .b16 %h; ld.param.b16 %h, [value]; cvt.f32.{kind} %r2, %h;"
+    assert passed(write, 1.5, ".align 2 .b8 value[2]", 2, use=use) == struct.pack("H", bits)
+
+
 def test_what_points_to_a_double_is_not_one(write):
     use = "red.add.f64 [%rd1], 0d0000000000000000;"
     assert passed(write, 2, ".f64 value", 8, use=use) == struct.pack("d", 2)

@@ -17,7 +17,8 @@ _PIECE_ELEMENTS = 1 << 20
 def fill_buffers(memory: GlobalMemory, launches: Launches, arrays: Arrays) -> None:
     """`arrays` gets a view of each."""
     for name, buffer in launches.buffers.items():
-        array = memory.buffers[name].data.view(buffer.dtype).reshape(buffer.shape)
+        own = memory.buffers[name].data[: buffer.size_bytes]  # It may be a variable's start.
+        array = own.view(buffer.dtype).reshape(buffer.shape)
         arrays[name] = memory.arrays[name] = array
         if (content := buffer.content) is not None:
             # It may be in the other byte order, or hold bf16's bits as whole numbers.

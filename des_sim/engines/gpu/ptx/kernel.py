@@ -21,8 +21,9 @@ from des_sim.workload.launches import Races
 
 __all__ = ["PtxKernel", "Shape"]
 
-# Shared among a block's warps, since barriers may make them all run for ever in step.
-_DEFAULT_BLOCK_INSTRUCTIONS = 50_000_000
+# For a whole block, since barriers may make all its warps run for ever in step.
+_DEFAULT_WORK_LIMIT = 100_000_000
+_NO_LIMIT = 2**63 - 1
 
 
 class PtxKernel:
@@ -68,7 +69,8 @@ class PtxKernel:
             parameters=parameters,
             sms=gpu.sms,
             wave_blocks=gpu.sms * footprint.blocks_per_sm(gpu),
-            instruction_limit=instruction_limit or _DEFAULT_BLOCK_INSTRUCTIONS // shape.warps,
+            instruction_limit=instruction_limit or _DEFAULT_WORK_LIMIT,
+            work_limit=_NO_LIMIT if instruction_limit else _DEFAULT_WORK_LIMIT,
         )
         location = self.code.statements[self.code.entry_pc].origin.location
         source = ExecutedBlocks(task, memory, encoder, races)

@@ -1,25 +1,17 @@
 """What each line of a kernel cost."""
 
 import collections
-import re
 from collections.abc import Mapping
 
 import numpy as np
 
 from des_sim.engines.gpu.ptx.running.source import ExecutedBlocks
-from des_sim.engines.gpu.ptx.source_text import text_of
+from des_sim.engines.gpu.ptx.source_text import text_of, users_lines
 from des_sim.engines.gpu.ptx.syntax import Origin
 from des_sim.engines.gpu.streams.source import StreamedKernel
-from des_sim.engines.gpu.tally import BUSY_CAUSES
 from des_sim.mapping.arithmetic import apportion
 from des_sim.results.code_profile import Line, LineCost
 
-# The headers that come with CUDA, with or without their folder, and Triton's library.
-_COMPILERS_OWN = re.compile(
-    r"[\\/](cuda[^\\/]*|nvidia)[\\/].*include[\\/](?!cut)|[\\/]triton[\\/]language[\\/]"
-    r"|^(sm_\d+_\w+|device_\w*functions|math_functions|cuda_\w+|mma)\.hpp$",
-    re.I,
-)
 _COUNTS = ("executions", "bank_conflicts", "sectors", "excess_sectors")
 
 
@@ -39,8 +31,9 @@ def line_costs(kernel: StreamedKernel, breakdown: Mapping[str, int]) -> tuple[Li
         if line not in texts:
             texts[line] = text_of(line, origin.ptx.file) if origin.source else origin.text
     totals = {line: figures[rows[line]].sum(axis=0).tolist() for line in sorted(rows)}
-    busy_cycles = sum(breakdown[cause] for cause in BUSY_CAUSES)
-    cycles = apportion(busy_cycles, {str(at): t[0] for at, t in enumerate(totals.values())})
+    # Idle cycles are shared out too, or every line of a small grid would come to nothing.
+    running_cycles = sum(breakdown.values()) - breakdown["launch"] - breakdown["drain"]
+    cycles = apportion(running_cycles, {str(at): t[0] for at, t in enumerate(totals.values())})
     return tuple(
         LineCost(*line, texts[line], cycles[str(at)], *counts[1:])
         for at, (line, counts) in enumerate(totals.items())
@@ -49,5 +42,4 @@ def line_costs(kernel: StreamedKernel, breakdown: Mapping[str, int]) -> tuple[Li
 
 def own_line(origin: Origin) -> Line:
     """Return the innermost that the user wrote."""
-    users = [line for line in origin.source if not _COMPILERS_OWN.search(line.file)]
-    return (users or origin.source or [origin.ptx])[-1]
+    return (users_lines(origin) or [origin.ptx])[-1]

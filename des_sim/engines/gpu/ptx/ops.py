@@ -69,6 +69,7 @@ OP = record(
     issued_count="i8",
     merged_bytes="i8",  # As in Assembled.
     after_barriers="i8",  # A bit for each barrier in the code that leads to it.
+    work="i8",  # What it counts for against the default limit.
     results=("i4", MAX_RESULTS),
     sources=("i4", MAX_SOURCES),
 )
@@ -78,7 +79,7 @@ def op_row(op: Op) -> tuple[object, ...]:
     """Return an OP, without a guard or machine instructions."""
     return (
         *(op.unit, op.kind, op.dtype, op.source_dtype, op.variant, op.rounding),
-        *(op.flags, op.immediate, len(op.results), len(op.sources), ZERO, 0, 0, 0, 0, 0),
+        *(op.flags, op.immediate, len(op.results), len(op.sources), ZERO, 0, 0, 0, 0, 0, 0),
         op.results + (DISCARD,) * (MAX_RESULTS - len(op.results)),
         op.sources + (ZERO,) * (MAX_SOURCES - len(op.sources)),
     )

@@ -86,7 +86,8 @@ def _number(given: np.generic | int | float, kind: Kind) -> bytes:
     number: Any = given.item() if isinstance(given, np.generic) else given
     shown = f"is {shortened(str(number))}"
     if kind.is_struct:
-        raise _misfit(shown, kind, "List its fields, as in [x, {int32: 4}]")
+        example = "[{fp16: 1.5}] or [{bf16: 1.5}]" if kind.size_bytes == 2 else "[x, {int32: 4}]"
+        raise _misfit(shown, kind, f"List its fields, as in {example}")
     if kind.is_pointer and (number or isinstance(number, float)):
         raise _misfit(shown, kind, "Give a buffer")
     dtype = _type_for(number, kind) if kind.dtype is None else kind.dtype

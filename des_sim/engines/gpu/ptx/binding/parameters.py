@@ -31,7 +31,7 @@ _CPP_TYPES = {
 }
 _FLOAT_TYPES = {"f16": "fp16", "bf16": "bf16", "f32": "fp32", "f64": "fp64"}
 _QUALIFIERS = re.compile(r"\b(const|volatile|(__)?restrict(__)?)\b")
-_POINTER_BYTES = 8
+_POINTER_BYTES, _HALF_BYTES = 8, 2
 _COPYING = "mov", "selp", "st", "shfl"
 
 
@@ -93,10 +93,18 @@ def _is_followed(uses: list[Statement]) -> bool:
     return not loaded.isdisjoint(bases) or any(each.opcode == "cvta" for each in uses)
 
 
+def _as_half(uses: list[Statement]) -> Kind | None:
+    """__half and __nv_bfloat16 are structs, and a cvt's source type comes last too."""
+    names = (_FLOAT_TYPES.get(each.modifiers[-1]) for each in uses if each.modifiers)
+    found = next((name for name in names if name in ("fp16", "bf16")), None)
+    return Kind(found, _HALF_BYTES, ELEMENT_TYPES[found]) if found else None
+
+
 def _from_use(variable: Variable, uses: _Uses) -> Kind:
     size_bytes, statements = variable.size_bytes, uses.of(variable)
     if variable.shape:
-        return Kind(f"a struct of {size_bytes:,} bytes", size_bytes, is_struct=True)
+        struct = Kind(f"a struct of {size_bytes:,} bytes", size_bytes, is_struct=True)
+        return _as_half(statements) or struct if size_bytes == _HALF_BYTES else struct
     if variable.is_pointer or (size_bytes == _POINTER_BYTES and _is_followed(statements)):
         is_hidden = variable.is_pointer and uses.has_fixed_block and not statements
         return Kind("a pointer", size_bytes, is_pointer=True, is_hidden=is_hidden)

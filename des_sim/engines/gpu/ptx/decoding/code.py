@@ -7,6 +7,7 @@ import numpy as np
 
 from des_sim.engines.gpu.ptx.arithmetic import decode as arithmetic
 from des_sim.engines.gpu.ptx.decoding import accesses, advice, control, exchanges
+from des_sim.engines.gpu.ptx.decoding.work import fill_in_work
 from des_sim.engines.gpu.ptx.matrix import decode as matrix
 from des_sim.engines.gpu.ptx.ops import OP, Decoding, Op, Slots, Unit, op_row
 from des_sim.engines.gpu.ptx.program import Assembled, Assembly, MachineInstruction, Program
@@ -59,6 +60,7 @@ def lay_out(program: Program, assembly: Assembly) -> Code:
     ops["first_issued"] = np.cumsum(ops["issued_count"]) - ops["issued_count"]
     _fill_in_guards(ops, statements, slots)
     _mark_barriers(ops, program, starts)
+    fill_in_work(ops)
     pcs = {block.label: start for block, start in zip(program.blocks, starts, strict=False)}
     return Code(
         ops=ops,
@@ -127,7 +129,7 @@ def _fill_in_targets(ops: Records, statements: Iterable[Statement], pcs: dict[st
 
 
 def _mark_barriers(ops: Records, program: Program, starts: list[int]) -> None:
-    """What a barrier leads to is found without going round a loop, or into or out of a call."""
+    """What a barrier leads to is found without going round a loop, or into a call."""
     found = np.flatnonzero((ops["unit"] == Unit.WARP) & (ops["kind"] >= Exchange.BARRIER))
     watched = found[:_WATCHED_BARRIERS]
     own = np.zeros(len(ops), np.int64)
@@ -136,6 +138,6 @@ def _mark_barriers(ops: Records, program: Program, starts: list[int]) -> None:
     for index, block in enumerate(program.blocks if len(watched) else ()):
         span = slice(starts[index], starts[index + 1])
         ops["after_barriers"][span] = np.bitwise_or.accumulate(own[span]) | reaching[index]
-        if not (block.statements and block.statements[-1].opcode == "brx"):
-            for successor in block.successors:
-                reaching[successor] |= reaching[index] | int(own[span].sum())
+        is_call = any(each.mnemonic == "bra.call" for each in block.statements[-1:])
+        for successor in [index + 1] if is_call else block.successors:
+            reaching[successor] |= reaching[index] | int(own[span].sum())

@@ -36,8 +36,9 @@ class Layout:
         self.parameters = self._place_parameters(kernel)
         self.static_shared_bytes = self._place_shared()
         self.frame_bytes: dict[Function, int] = {}  # Of those that use the stack.
-        self.stack_address = self._place_locals(graph)
-        self.local_bytes = self.stack_address + STACK_BYTES * bool(self.frame_bytes)
+        fixed_bytes = self._place_locals(graph)
+        self.stack_address = fixed_bytes + -fixed_bytes % FRAME_ALIGN_BYTES
+        self.local_bytes = self.stack_address + STACK_BYTES if self.frame_bytes else fixed_bytes
         if self.local_bytes > _MAX_LOCAL_BYTES:
             cause = f"a thread needs {self.local_bytes:,} bytes of local memory"
             raise InputError(
@@ -106,7 +107,7 @@ class Layout:
             highest = max(highest, end)
             for callee in graph.called[function]:
                 starts[callee] = max(starts[callee], end)
-        return highest + -highest % FRAME_ALIGN_BYTES
+        return highest
 
 
 def _moves_the_stack(function: Function) -> bool:

@@ -35,7 +35,8 @@ def arrive(launch: Record, block: Record, warp: Record, op: Record) -> int:
     barrier["awaited"] = threads // WARP_LANES
     encoder_of(launch)["operand"] = barrier_operand(number, barrier["awaited"])
     launch["progress"] += 1
-    warp["passed_barriers"] |= op["immediate"]
+    if warp["pc"] < launch["entry_pc"]:  # A thread may return between two calls of a function.
+        warp["passed_barriers"] |= op["immediate"]
     for each in range(WARP_LANES):
         warp["bypassed"][each] = 0
         if op["kind"] == Exchange.BARRIER_REDUCE and warp["live"] >> each & 1:

@@ -31,7 +31,6 @@ Bytes = npt.NDArray[np.uint8]
 
 _PAUSE_OPS = 1 << 18
 _WORKSPACE_BYTES = 256
-_LOCAL_ALIGN_BYTES = 16
 
 
 @attrs.frozen(kw_only=True, eq=False)
@@ -43,6 +42,7 @@ class Task:
     sms: int
     wave_blocks: int
     instruction_limit: int  # For each warp.
+    work_limit: int  # For each block.
 
     @property
     def shared_bytes(self) -> int:
@@ -79,6 +79,7 @@ class Execution:
         self._wants_another = False
         code, shape, launch = task.code, task.shape, self.launch
         launch["entry_pc"], launch["instruction_limit"] = code.entry_pc, task.instruction_limit
+        launch["work_limit"] = task.work_limit
         launch["threads"], launch["warps"] = shape.threads, shape.warps
         launch["grid"], launch["sms"] = shape.grid, task.sms
         places = [code.slots.places.get(Special(name), DISCARD) for name in specials.BLOCK_IDS]
@@ -140,7 +141,7 @@ class Execution:
         else:
             self._stalled_ops = 0
         self._stalled_progress, self._executed = int(self.launch["progress"]), executed
-        if self._stalled_ops > task.instruction_limit * task.shape.warps:
+        if self._stalled_ops > min(task.instruction_limit * task.shape.warps, task.work_limit):
             return True
         self.running.rotate(-1)
         has_room = len(self.running) < task.wave_blocks
@@ -154,14 +155,13 @@ class Execution:
             block = self._spare.pop()
             block.shared.fill(0)
         else:
-            each_bytes = task.program.local_bytes + -task.program.local_bytes % _LOCAL_ALIGN_BYTES
             block = Block(
                 np.zeros(1, BLOCK),
                 specials.initial_registers(
                     task.code.slots, task.shape, task.shared_bytes, task.sms
                 ),
                 np.zeros(task.shared_bytes, np.uint8),
-                np.zeros((task.shape.warps, WARP_LANES, each_bytes), np.uint8),
+                np.zeros((task.shape.warps, WARP_LANES, task.program.local_bytes), np.uint8),
             )
         block.number = number
         return block

@@ -1,13 +1,16 @@
 """Puts what went wrong in a kernel into words: the thread, the line and the address."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
+from des_sim.engines.gpu.ptx.compiling.diagnostics import shown
 from des_sim.engines.gpu.ptx.running.addresses import space_of, window_of
 from des_sim.engines.gpu.ptx.running.execution import Block, Execution
 from des_sim.engines.gpu.ptx.running.kinds import Access, Space
 from des_sim.engines.gpu.ptx.running.printing import Thread
 from des_sim.engines.gpu.ptx.running.shape import coordinates
 from des_sim.engines.gpu.ptx.running.state import NONE, Status
+from des_sim.engines.gpu.ptx.source_text import users_lines
 from des_sim.engines.gpu.spec import WARP_LANES
 from des_sim.engines.gpu.streams.lanes import first_lane
 from des_sim.events.faults import Deadlock, MachineFault
@@ -15,6 +18,9 @@ from des_sim.inputs.errors import quoted, shortened
 from des_sim.memory.global_memory import GlobalMemory
 
 _MOST_PLACES = 4
+_ENDLESS = Status.PAST_LIMIT, Status.PAST_WORK_LIMIT, Status.STALLED
+_SPINNING_POLLS = 256
+_INDEX_RANGE, _NEAR_ELEMENTS = 2**32, 2**24
 
 
 class Incident:
@@ -26,9 +32,15 @@ class Incident:
     def fault(self, status: Status) -> MachineFault:
         if status is Status.DEADLOCK:
             return Deadlock(self._deadlock())
-        kind = Deadlock if status in (Status.STALLED, Status.SKIPPED_BARRIER) else MachineFault
-        fix = ". `races: warn` lets it run" * (status is Status.SKIPPED_BARRIER)
-        return kind(self.text(status) + fix)
+        text = self.text(status)
+        if status is Status.SKIPPED_BARRIER:
+            return Deadlock(f"{text}. `races: warn` lets it run")
+        if status not in _ENDLESS:
+            return MachineFault(text)
+        if waiting := self._waiting():
+            text += f". It never reaches the barrier at which others wait: {waiting}"
+        kind = Deadlock if self._is_spinning(status) else MachineFault
+        return kind(f"{text}. If it does end, raise instruction_limit")
 
     def text(self, status: Status) -> str:
         warp = int(self._state["warp"])
@@ -39,23 +51,14 @@ class Incident:
         return f"{thread} of {self._block_name()} {self._cause(status)}, at {self._place()}"
 
     def _cause(self, status: Status) -> str:
-        number, limit = int(self._state["address"]), self._task.instruction_limit
+        number = int(self._state["address"])
         match status:
             case Status.OUT_OF_BOUNDS | Status.MISALIGNED:
                 return self._access(status)
             case Status.SKIPPED_BARRIER:
                 return "never reaches a barrier that others wait at, and goes on to work after it"
-            case Status.PAST_LIMIT:
-                return (
-                    f"is in a warp that has run past the limit of {limit:,} instructions "
-                    "(if it does end, raise instruction_limit)"
-                )
-            case Status.STALLED:
-                left = self._task.shape.blocks - self._execution.started
-                return (
-                    f"has polled memory past the limit of {limit:,} instructions for each warp, "
-                    "and nothing writes it"
-                ) + f" ({left:,} block(s) cannot start until one ends)" * bool(left)
+            case Status.PAST_LIMIT | Status.PAST_WORK_LIMIT | Status.STALLED:
+                return self._endless(status)
             case Status.ASSERTION_FAILED:
                 thread = Thread(self._execution, self._block, self._lane)
                 condition, file, line = thread.sources
@@ -72,43 +75,80 @@ class Incident:
                 return "takes no part in an instruction that needs all 32 lanes of its warp"
         return "executes a trap"
 
+    def _is_spinning(self, status: Status) -> bool:
+        polls = self._block.state[0]["warps"][self._state["warp"]]["repeated_polls"]
+        return status is Status.STALLED or bool(polls > _SPINNING_POLLS)
+
+    def _endless(self, status: Status) -> str:
+        task = self._task
+        limit = f"the limit of {task.instruction_limit:,} instructions"
+        if task.work_limit == task.instruction_limit:
+            executed = self._block.state[0]["warps"][self._state["warp"]]["executed"]
+            limit = f"the default instruction limit (its warp has executed {executed:,})"
+        if not self._is_spinning(status):
+            return f"is in a warp that has run past {limit}"
+        left = task.shape.blocks - self._execution.started
+        held_up = f" ({left:,} block(s) cannot start until one ends)" * bool(left)
+        return f"has polled memory past {limit}, and nothing writes it{held_up}"
+
     def _access(self, status: Status) -> str:
         generic, size_bytes = int(self._state["address"]), int(self._state["width_bytes"])
         space = Space(self._state["space"] or space_of(generic))
         address = (generic - window_of(space)) % 2**64
         is_atomic = self._task.code.ops["kind"][self._state["pc"]] == Access.ATOMIC
         verb = "updates" if is_atomic else "writes" if self._state["is_write"] else "reads"
-        how = "out of bounds" if status is Status.OUT_OF_BOUNDS else "misaligned"
-        return (
-            f"{verb} {size_bytes} byte(s) at {space.name.lower()} address {address:#x}, "
-            f"which is {how}: {self._surroundings(space, address)}"
-        )
+        what = f"{verb} {size_bytes} byte{'s' * (size_bytes > 1)} at {space.name.lower()} address"
+        if status is Status.MISALIGNED:
+            where = f", and {self._in_buffer(address)}" * (space is Space.GLOBAL)
+            cause = f"it is no multiple of {size_bytes}{where}"
+            return f"{what} {address:#x}, which is misaligned: {cause}"
+        is_negative = space is not Space.GLOBAL and 2**31 <= address < 2**32
+        signed = f" ({address - 2**32:,})" * is_negative
+        around = self._surroundings(space, address)
+        return f"{what} {address:#x}{signed}, which is out of bounds: {around}"
 
     def _surroundings(self, space: Space, address: int) -> str:
         task = self._task
         if space is Space.SHARED:
+            size = f"the block has {task.shared_bytes:,} bytes of shared memory"
             dynamic = f", of which shared_bytes gives {task.shape.shared_bytes:,}"
-            return f"the block has {task.shared_bytes:,} bytes of shared memory{dynamic}"
+            is_dynamic = any(each.variable.is_extern for each in task.program.shared_variables)
+            return size + dynamic * (is_dynamic or task.shape.shared_bytes > 0)
         if space is Space.LOCAL:
             return f"the thread has {task.program.local_bytes:,} bytes of local memory and stack"
         if space is Space.PARAM:
             return f"the parameters take {len(task.parameters):,} bytes"
+        return self._wrapped(address) or self._in_buffer(address)
+
+    def _wrapped(self, address: int) -> str:
+        """As x[threadIdx.x - 1] does, which lands nearer to some other buffer."""
+        size_bytes = int(self._state["width_bytes"])
+        for buffer in self._memory.buffers.values():
+            index = (address - buffer.address) // size_bytes - _INDEX_RANGE
+            if -_NEAR_ELEMENTS < index < 0:
+                name = quoted(buffer.name)
+                return f"that is element {index:,} of buffer {name}, by an unsigned index"
+        return ""
+
+    def _in_buffer(self, address: int) -> str:
         if buffer := self._memory.nearest(address):
             size = f"{quoted(buffer.name)}, which has {len(buffer.data):,}"
             return f"that is byte {address - buffer.address:,} of buffer {size}"
         return "no buffer is near it"
 
     def _deadlock(self) -> str:
+        stuck = "is stuck at a barrier that some threads never reach"
+        return f"{self._block_name()} {stuck}: {self._waiting()}"
+
+    def _waiting(self) -> str:
         places: dict[tuple[int, str], list[str]] = {}
         for pc, what, thread in self._waits():
             places.setdefault((pc, what), []).append(thread)
-        shown = [
-            f"{threads[0]}" + f" and {len(threads) - 1} more" * (len(threads) > 1) + " wait(s) "
-            f"{what}, at {self._place(pc)}"
+        return "; ".join(
+            f"{threads[0]} "
+            + (f"and {len(threads) - 1} more wait" if len(threads) > 1 else "waits")
+            + f" {what}, at {self._place(pc)}"
             for (pc, what), threads in list(places.items())[:_MOST_PLACES]
-        ]
-        return f"{self._block_name()} is stuck at a barrier that some threads never reach: " + (
-            "; ".join(shown)
         )
 
     def _waits(self) -> Iterator[tuple[int, str, str]]:
@@ -133,5 +173,6 @@ class Incident:
 
     def _place(self, pc: int | None = None) -> str:
         origin = self._task.code.statements[self._state["pc"] if pc is None else pc].origin
-        source = ", inlined at ".join(f"{line.file}:{line.number}" for line in origin.source[::-1])
-        return f"{origin.location} ({shortened(origin.text)})" + f", from {source}" * bool(source)
+        ptx, lines = f"{origin.location} ({shortened(origin.text)})", users_lines(origin)[::-1]
+        source = ", inlined at ".join(f"{shown(Path(each.file))}:{each.number}" for each in lines)
+        return f"{source}, which is {ptx}" if source else ptx

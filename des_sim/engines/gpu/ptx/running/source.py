@@ -92,14 +92,15 @@ class ExecutedBlocks:
         raise Incident(execution, block, self.memory).fault(status)
 
     def _print(self, block: Block) -> None:
-        if self._printed_characters <= _MOST_PRINTED_CHARACTERS:
-            text = "".join(printed(self._execution, block))
-            self._printed_characters += max(len(text), 1)
-            sys.stderr.write(text)
+        text = "".join(printed(self._execution, block))
+        self._printed_characters += max(len(text), 1)
+        self._execution.launch["is_silent"] = self._printed_characters > _MOST_PRINTED_CHARACTERS
+        sys.stderr.write(text)
 
     def _rehearse(self) -> None:
         """Run on to the end of the oldest block without recording it, lest it be endless."""
         twin = self._execution.fork(self.memory.private_copy())
+        twin.launch["is_silent"] = 1
         for status, block in twin.statuses():
             if self._is_fault(status):
                 self._fail(twin, block, status)

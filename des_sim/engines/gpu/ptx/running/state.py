@@ -33,6 +33,7 @@ class Status(enum.IntEnum):
     BAD_BARRIER = 12
     BAD_TARGET = 13
     PART_OF_A_WARP = 14
+    PAST_WORK_LIMIT = 15
 
 
 # Where a status arose.
@@ -50,7 +51,7 @@ WARP = record(
     deferred="i8",  # These poll, and let the others go first.
     barrier="i8",  # The one at which it waits, or NONE.
     barrier_pc="i8",
-    passed_barriers="i8",  # Bits as in an op's `after_barriers`.
+    passed_barriers="i8",  # Those of device functions, with bits as in an op's `after_barriers`.
     executed="i8",  # Ops.
     issued="i8",  # Machine instructions.
     repeated_polls="i8",
@@ -67,6 +68,7 @@ BLOCK = record(
     number="i8",
     handle="i8",  # Of its streams.
     live_warps="i8",
+    work="i8",
     turn="i8",  # The warp whose turn it is,
     turn_ops="i8",  # and how far it has gone in it.
     round_progress="i8",  # The launch's, when this round of turns began.
@@ -99,6 +101,8 @@ LAUNCH = record(
     warps="i8",
     sms="i8",
     instruction_limit="i8",
+    work_limit="i8",
+    is_silent="i8",  # Then printf does nothing.
     is_recorded="i8",
     budget="i8",  # Ops until it pauses.
     executed="i8",

@@ -30,6 +30,7 @@ CYCLES_PER_INSTRUCTION = 4  # As %clock counts them, since values come before ti
 def step(launch: Record, block: Record, warp: Record) -> int:
     """Return the Status."""
     op = op_at(launch, warp["pc"])
+    block["work"] += op["work"]
     mask = encoder_of(launch)["lanes"]["mask"] = _guarded_lanes(warp, op)
     if op["unit"] == Unit.ARITHMETIC:
         arithmetic.execute(op, items(warp["registers"], INT), mask)
@@ -96,7 +97,7 @@ def _step_control(launch: Record, block: Record, warp: Record, op: Record, mask:
         return _branch_indexed(launch, warp, op, mask)
     if kind == Control.EXIT:
         return _exit(launch, block, warp, mask)
-    if kind >= Control.PRINT:
+    if kind > Control.PRINT or (kind == Control.PRINT and not launch["is_silent"]):
         note_incident(launch, warp, mask)
         status = Status.TRAPPED.value if kind == Control.TRAP else Status.ASSERTION_FAILED.value
         status = Status.PRINTING.value if kind == Control.PRINT else status

@@ -47,6 +47,9 @@ def _take_turn(launch: Record, block: Record, warp: Record) -> int:
         if warp["executed"] >= launch["instruction_limit"]:
             note_incident(launch, warp, warp["active"])
             return Status.PAST_LIMIT.value
+        if block["work"] >= launch["work_limit"]:
+            note_incident(launch, warp, warp["active"])
+            return Status.PAST_WORK_LIMIT.value
         if block["turn_ops"] == _TURN_OPS:
             launch["progress"] += 1
             break
@@ -84,7 +87,7 @@ def _why_stuck(launch: Record, block: Record) -> int:
 @jit
 def _start(launch: Record, block: Record, number: int) -> None:
     block["number"], block["live_warps"] = number, launch["warps"]
-    block["turn"] = block["turn_ops"] = block["bypassed"] = 0
+    block["turn"] = block["turn_ops"] = block["bypassed"] = block["work"] = 0
     block["round_progress"] = launch["progress"]
     if launch["is_recorded"]:
         block["handle"] = pool.new_block(encoder_of(launch)["pool"])
