@@ -415,3 +415,20 @@ def test_each_python_source_imports_its_own_neighbours(tmp_path):
         )
         assert des_sim.launch(small_ascend(), folder / "source.py", "check", args=[value]).steps
         assert str(folder) not in sys.path
+
+
+@pytest.mark.parametrize(
+    ("error", "seen"), [(KeyboardInterrupt, KeyboardInterrupt), (ValueError, des_sim.MachineFault)]
+)
+def test_once_a_kernel_is_stopped_no_other_core_enters_it(error, seen):
+    """Each might spin until its own Ctrl-C or time limit."""
+    entered = []
+
+    @tiles.vector_kernel
+    def stopped(core):
+        entered.append(core.block)
+        raise error
+
+    with pytest.raises(seen):
+        run(stopped, grid=4)
+    assert entered == [0]

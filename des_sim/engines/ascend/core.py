@@ -188,10 +188,16 @@ class Scalar(Unit):
     def _run_program(self, program: Program) -> Process:
         launch, answer, issue_cycles = self.launch, None, self._spec.scalar.issue_cycles
         while True:
+            if launch.has_failed:
+                yield self.kernel.env.event()
             try:
                 instruction = program.send(answer)
             except StopIteration:
                 return
+            except BaseException:
+                # SimPy first lets the other cores have this instant, and their code may spin too.
+                launch.has_failed = True
+                raise
             steps, answer, cycle = launch.decode(self.core, instruction), None, self.cycle
             self.instructions += 1
             if self.recorder:

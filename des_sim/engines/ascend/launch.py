@@ -67,6 +67,7 @@ class Launch:
     ) -> None:
         """Without `memory` it is only timed: it has no values, and races are not looked for."""
         self.kernel, self.blocks, self.observer = kernel, blocks, observer
+        self.has_failed = False  # A core's program has raised, or was interrupted.
         self.shares = deal_blocks(spec, kernel.cores, blocks)
         self.counts = collections.Counter(dict.fromkeys(COUNTERS, 0))
         self.storages = {
