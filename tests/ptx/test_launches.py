@@ -198,6 +198,18 @@ def test_a_template_is_made_by_its_name(write, compiler, capsys):
     assert "x 0.5\n" in capsys.readouterr().err
 
 
+def test_both_compilers_have_what_kernels_use_of_the_standard_library(write, compiler):
+    headers = "float.h", "climits", "stdint.h", "cmath", "string.h", "algorithm", "vector"
+    text = "".join(f"#include <{name}>\n" for name in headers) + (
+        "using namespace std; __global__ void k(float* out) { uint i = threadIdx.x; "
+        "std::size_t j = min(uint32_t(i), INT_MAX); "
+        "out[j] = fminf(std::sqrt(out[j]) * M_SQRT2 + exp(0.f), FLT_MAX); }"
+    )
+    out = np.float32([2, 8])
+    des_sim.launch(small_gpu(), write("k.cu", text), "k", block=2, args=[out])
+    assert out.tolist() == pytest.approx([3, 5])
+
+
 def test_a_compile_error_names_its_line(write, compiler):
     with pytest.raises(InputError, match=r"k.cu:2: .*missing"):
         des_sim.launch(

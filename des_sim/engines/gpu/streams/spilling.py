@@ -58,4 +58,7 @@ class SpillingWords:
             os.ftruncate(self._descriptor, size_bytes)
         self.trim()
         self._map = mmap.mmap(self._descriptor, size_bytes)
+        # Or Linux keeps the file in pieces of 2 MiB, and maps one for each warp that reads a word.
+        if hasattr(mmap, "MADV_RANDOM"):
+            self._map.madvise(mmap.MADV_RANDOM)
         return self._map

@@ -1,5 +1,6 @@
 """Compiles with NVRTC, from the `cuda` extra. It takes device code only."""
 
+import math
 import os
 import re
 from collections.abc import Callable
@@ -18,8 +19,36 @@ _HOST_CODE = re.compile(r"\bmain\s*\(|<<<")
 _MACROS = {
     "INFINITY": "__int_as_float(0x7f800000)",
     "NAN": "__int_as_float(0x7fffffff)",
-    "M_PI": "3.14159265358979323846",
+    "INT_MAX": "0x7fffffff",
+    "INT_MIN": "(-INT_MAX - 1)",
+    "UINT_MAX": "0xffffffffU",
+    "M_PI": repr(math.pi),
+    "M_PI_2": repr(math.pi / 2),
+    "M_PI_4": repr(math.pi / 4),
+    "M_1_PI": repr(1 / math.pi),
+    "M_2_PI": repr(2 / math.pi),
+    "M_2_SQRTPI": repr(2 / math.sqrt(math.pi)),
+    "M_E": repr(math.e),
+    "M_LN2": repr(math.log(2)),
+    "M_LOG2E": repr(math.log2(math.e)),
+    "M_SQRT2": repr(math.sqrt(2)),
+    "M_SQRT1_2": repr(math.sqrt(0.5)),
 }
+_PREAMBLE = (
+    "typedef unsigned short ushort; typedef unsigned uint; typedef unsigned long ulong;\n"
+    "namespace std { using ::size_t; using ::ptrdiff_t; }\n"
+)
+_MATH = (
+    "abs fabs fmin fmax fmod fma floor ceil round trunc rint copysign sqrt cbrt hypot pow exp exp2 "
+    "expm1 log log2 log10 log1p sin cos tan asin acos atan atan2 sinh cosh tanh erf erfc isnan "
+    "isinf isfinite"
+)
+# A file may include these for host code that it leaves out.
+_FOR_THE_HOST = "cuda.h iostream iomanip fstream string vector chrono random ctime time.h"
+
+
+def _also_in_std(names: str) -> str:
+    return f"namespace std {{ {''.join(f'using ::{name}; ' for name in names.split())}}}\n"
 
 
 def _in_std(name: str) -> str:
@@ -28,13 +57,17 @@ def _in_std(name: str) -> str:
 
 # NVRTC has no standard library. What kernels use of it is built in, or in CUDA's own.
 _HEADERS = {
-    **dict.fromkeys(("cuda.h", "iostream"), ""),
+    **dict.fromkeys((*_FOR_THE_HOST.split(), "string.h"), ""),
     **{
-        header: _in_std(f"c{name}") if name in ("float", "limits", "stdint") else ""
+        header: f"#include <cuda/std/c{name}>\n" * (name in ("float", "limits", "stdint"))
         for name in ("assert", "float", "limits", "math", "stddef", "stdint", "stdio", "stdlib")
         for header in (f"{name}.h", f"c{name}")
     },
     **{name: _in_std(name) for name in ("array", "limits", "type_traits", "utility")},
+    "cstdint": _in_std("cstdint"),
+    "cmath": _also_in_std(_MATH),
+    "cstring": _also_in_std("memcpy memset"),
+    "algorithm": _also_in_std("min max"),
 }
 
 
@@ -49,7 +82,7 @@ class Nvrtc:
 
     def compile(self, unit: Unit, folder: Path) -> Output:
         texts, names = ([*map(os.fsencode, each)] for each in (_HEADERS.values(), _HEADERS))
-        source = os.fsencode(unit.numbered_text())
+        source = os.fsencode(_PREAMBLE + unit.numbered_text())
         _, program = nvrtc.nvrtcCreateProgram(
             source, os.fsencode(unit.path), len(names), texts, names
         )
