@@ -4,6 +4,8 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+import attrs
+
 from des_sim.api import simulate
 from des_sim.formats.launches.from_python import read_launch, write_back
 from des_sim.results.result import Result
@@ -65,5 +67,5 @@ def launch(
     """
     workload = load_launch(source, kernel, **options)
     result = simulate(arch, workload)
-    write_back(workload, result.buffers)
-    return result
+    warnings = write_back(workload, result.buffers)
+    return attrs.evolve(result, warnings=(*result.warnings, *warnings))

@@ -105,6 +105,42 @@ def test_an_array_of_another_type_gets_a_warning(write):
     assert "holds fp64" in warning
 
 
+DOUBLING = f"""{HEADER}.entry k(.param .u64 p) {{ .reg .b64 %rd<3>; .reg .f32 %f;
+    ld.param.u64 %rd1, [p]; cvta.to.global.u64 %rd2, %rd1; add.u64 %rd2, %rd2, 4;
+    ld.global.f32 %f, [%rd2]; add.f32 %f, %f, %f; st.global.f32 [%rd2], %f; }}"""
+
+
+def test_so_does_one_that_a_kernel_without_types_reads_as_another(write):
+    def warnings(array):
+        return des_sim.launch(small_gpu(), file, "k", block=1, args=[array]).warnings
+
+    file = write("k.ptx", DOUBLING)
+    assert not warnings(np.ones(2, np.float32))
+    assert "holds fp64, and a kernel takes it as a pointer to fp32" in warnings(np.ones(2))[0]
+
+
+@pytest.mark.parametrize("value", [0, 1])
+def test_a_read_only_array_that_would_have_changed_gets_a_warning(write, value):
+    array = np.broadcast_to(np.float32(value), 2)
+    result = des_sim.launch(small_gpu(), write("k.ptx", DOUBLING), "k", block=1, args=[array])
+    assert ["arg0 is read-only" in each for each in result.warnings] == [True] * value
+    assert result.buffers["arg0"].tolist() == [value, 2 * value]
+
+
+def test_a_bad_keyword_goes_by_its_own_name(write):
+    with pytest.raises(InputError, match=r"^grid: is no grid"):
+        des_sim.load_launch(write("k.ptx", DOUBLING), "k", grid=0)
+
+
+def test_a_result_does_not_say_where_the_runtime_is_installed(write):
+    text = f"""{HEADER}.extern .func (.param .b64 r) malloc (.param .b64 n);
+        .entry k() {{ .param .b64 n; .param .b64 r; st.param.b64 [n], 8;
+        call.uni (r), malloc, (n); }}"""
+    file = write("k.ptx", text)
+    (step,) = des_sim.launch(small_gpu(), file, "k", block=1).steps
+    assert {cost.file for cost in step.lines} == {str(file), "runtime.ptx"}
+
+
 @pytest.mark.parametrize(
     ("launch", "directives", "said"),
     [

@@ -43,7 +43,7 @@ def read_launch(
     # A function in a notebook has no file, so this one stands in while the rest is checked.
     file = __file__ if callable(source) else os.fspath(source)
     content = {"name": kernel, "source": file, "launches": [{**launch_keys, "kernel": kernel}]}
-    launches, arrays = read_workload(open_document({**content, **keys}, None)), _Arrays()
+    launches, arrays = _read({**content, **keys}), _Arrays()
     if symbols and not launches.is_for_gpu:
         raise InputError("is for a GPU", field="symbols", fix="Pass the arrays as arguments")
     for name, value in symbols.items():
@@ -60,6 +60,15 @@ def read_launch(
     )
 
 
+def _read(content: Mapping[str, object]) -> Launches:
+    try:
+        return read_workload(open_document(content, None))
+    except InputError as error:  # The caller wrote keywords, and no file.
+        error.location, error.field = None, error.field.removeprefix("launches[0].")
+        error.fix = error.fix.replace("this file's folder", "the working folder")
+        raise
+
+
 def _marked(function: object) -> "PythonKernel":
     from des_sim.engines.ascend.python.kernels import PythonKernel
 
@@ -69,11 +78,18 @@ def _marked(function: object) -> "PythonKernel":
     return function
 
 
-def write_back(launches: Launches, results: Mapping[str, npt.NDArray[Any]]) -> None:
-    """Copy what the kernels left into the caller's arrays, unless those are read-only."""
+def write_back(launches: Launches, results: Mapping[str, npt.NDArray[Any]]) -> list[str]:
+    """Copy what the kernels left into the caller's arrays. Return warnings for read-only ones."""
+    warnings = []
     for name, buffer in launches.buffers.items():
-        if buffer.content is not None and buffer.content.flags.writeable:
-            np.copyto(buffer.content, results[name])
+        content, result = buffer.content, results[name]
+        if content is not None and content.flags.writeable:
+            np.copyto(content, result)
+        elif content is not None and content.astype(result.dtype).tobytes() != result.tobytes():
+            warnings.append(
+                f"{name} is read-only, so only the result's buffers have its new values"
+            )
+    return warnings
 
 
 class _Arrays:

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Iterator
+from pathlib import Path
 
 import attrs
 
@@ -10,6 +11,7 @@ from des_sim.engines.gpu.ptx.binding.binder import Binder
 from des_sim.engines.gpu.ptx.line_costs import line_costs
 from des_sim.engines.gpu.spec import GpuSpec
 from des_sim.inputs.errors import InputError, quoted
+from des_sim.results.code_profile import LineCost
 from des_sim.results.result import Step
 from des_sim.system.architecture import Architecture
 from des_sim.system.gpu_kernels import open_gpu
@@ -48,9 +50,15 @@ def run_on_gpu(
                 continue
             step = gpu.measure(kernel)
             mapping = {"block": list(each.shape.block), "registers_from": each.registers_from}
-            yield attrs.evolve(
-                step, mapping={**step.mapping, **mapping}, lines=line_costs(kernel, step.breakdown)
-            )
+            lines = (_portable(cost, launches) for cost in line_costs(kernel, step.breakdown))
+            yield attrs.evolve(step, mapping={**step.mapping, **mapping}, lines=tuple(lines))
+
+
+def _portable(cost: LineCost, launches: Launches) -> LineCost:
+    """Where compiled PTX is cached, or our runtime's installed, is no part of a result."""
+    file = Path(cost.file)
+    is_ours = file.suffix == ".ptx" and file != launches.source
+    return cost._replace(file=file.name) if is_ours else cost
 
 
 def _gpu_of(arch: Architecture, launches: Launches) -> GpuSpec:

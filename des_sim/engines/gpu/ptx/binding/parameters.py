@@ -32,6 +32,7 @@ _CPP_TYPES = {
 _FLOAT_TYPES = {"f16": "fp16", "bf16": "bf16", "f32": "fp32", "f64": "fp64"}
 _QUALIFIERS = re.compile(r"\b(const|volatile|(__)?restrict(__)?)\b")
 _POINTER_BYTES, _HALF_BYTES = 8, 2
+_OFFSETTING = "cvta", "add", "mad", "mov"
 _COPYING = "mov", "selp", "st", "shfl"
 
 
@@ -86,6 +87,20 @@ class _Uses:
         readers = [s for x in loads for r in dataflow.writes(x) for s in self._readers.get(r, ())]
         return [*loads, *readers] if readers else []
 
+    def pointee_of(self, variable: Variable) -> str | None:
+        """Return the type of float that it is followed to, if always to single ones of one type."""
+        pointers = [r for load in self._loads.get(variable.name, ()) for r in dataflow.writes(load)]
+        seen, types = set(pointers), set[str | None]()
+        for pointer in pointers:
+            for reader in self._readers.get(pointer, ()):
+                if any(isinstance(x, Address) and x.base == pointer for x in reader.operands):
+                    is_single = not {"v2", "v4"} & set(reader.modifiers)
+                    types.add(_FLOAT_TYPES.get(reader.mnemonic[-3:]) if is_single else None)
+                elif reader.opcode in _OFFSETTING:
+                    pointers += [each for each in dataflow.writes(reader) if each not in seen]
+                    seen.update(dataflow.writes(reader))
+        return types.pop() if types in ({"fp32"}, {"fp64"}) else None
+
 
 def _is_followed(uses: list[Statement]) -> bool:
     loaded = {r for s in uses if "param" in s.modifiers for r in dataflow.writes(s)}
@@ -107,7 +122,10 @@ def _from_use(variable: Variable, uses: _Uses) -> Kind:
         return _as_half(statements) or struct if size_bytes == _HALF_BYTES else struct
     if variable.is_pointer or (size_bytes == _POINTER_BYTES and _is_followed(statements)):
         is_hidden = variable.is_pointer and uses.has_fixed_block and not statements
-        return Kind("a pointer", size_bytes, is_pointer=True, is_hidden=is_hidden)
+        kind = Kind("a pointer", size_bytes, is_pointer=True, is_hidden=is_hidden)
+        if pointee := uses.pointee_of(variable):
+            return kind._replace(shown=f"a pointer to {pointee}", pointee=ELEMENT_TYPES[pointee])
+        return kind
     types = [
         each.modifiers[-1]
         for each in statements
@@ -116,4 +134,6 @@ def _from_use(variable: Variable, uses: _Uses) -> Kind:
     for name in (variable.type, *types):
         if name in _FLOAT_TYPES and ELEMENT_TYPES[_FLOAT_TYPES[name]].itemsize == size_bytes:
             return Kind(_FLOAT_TYPES[name], size_bytes, ELEMENT_TYPES[_FLOAT_TYPES[name]])
-    return Kind(f".{variable.type}", size_bytes, is_integer=not variable.type.startswith("b"))
+    is_integer = not variable.type.startswith("b")
+    shown = f"{'an integer' if is_integer else 'a value'} of {8 * size_bytes} bits"
+    return Kind(shown, size_bytes, is_integer=is_integer)
