@@ -228,14 +228,15 @@ def test_the_instruction_limit_is_for_each_warp():
         run(body, grid=3, block=64, instruction_limit=300)
 
 
-def test_by_default_one_warp_may_use_a_whole_blocks_limit_and_an_mma_counts_for_more(monkeypatch):
+def test_by_default_one_warp_may_use_a_whole_blocks_limit_and_slow_ops_count_for_more(monkeypatch):
     monkeypatch.setattr("des_sim.engines.gpu.ptx.kernel._DEFAULT_WORK_LIMIT", 2000)
     body = """setp.ge.u32 %p1, %t, {}; @%p1 ret; mov.u32 %r3, 0;
         loop: {} add.u32 %r3, %r3, 1; setp.lt.u32 %p1, %r3, 300; @%p1 bra loop;"""
     product = """mma.sync.aligned.m16n8k8.row.col.f16.f16.f16.f16
         {%r4, %r5}, {%r6, %r7}, {%r8}, {%r4, %r5};"""
     run(body.format(32, ""), grid=3, block=1024)
-    for endless in body.format(96, ""), body.format(32, product):
+    for warps, slow in (3, ""), (1, product), (1, "fma.rm.f64 %fd1, %fd1, %fd1, %fd1;"):
+        endless = body.format(32 * warps, slow)
         with pytest.raises(MachineFault, match=r"default instruction limit.*raise instruction_l"):
             run(endless, block=1024)
         run(endless, block=1024, instruction_limit=2000)
