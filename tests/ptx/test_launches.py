@@ -99,6 +99,14 @@ def test_tritons_hidden_arguments_and_its_block_may_be_left_out(write):
         passed(write, 7, ".u32 value", 1, use="ld.param.u64 %rd2, [more]; st.u8 [%rd2], 0;", **keys)
 
 
+@pytest.mark.parametrize(("sm_version", "warnings"), [(75, 1), (80, 0)])
+def test_an_instruction_that_the_gpu_lacks_gets_a_warning(write, sm_version, warnings):
+    arch = des_sim.load_arch("qv100", {"engines.gpu.sms": 1, "engines.gpu.sm_version": sm_version})
+    file = write("k.ptx", echo("k", ".u32 value", 1, use="redux.sync.add.u32 %r2, %r3, 1;"))
+    result = des_sim.launch(arch, file, "k", block=1, args=[np.zeros(1, np.uint8), 1])
+    assert ["needs sm_80" in each for each in result.warnings] == [True] * warnings
+
+
 def test_an_array_of_another_type_gets_a_warning(write):
     file = write("k.ptx", echo("_Z1kPfi", ".u32 value", 4))
     (warning,) = des_sim.launch(small_gpu(), file, "k", block=1, args=[np.zeros(4), 1]).warnings

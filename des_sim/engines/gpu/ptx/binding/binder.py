@@ -8,6 +8,7 @@ import attrs
 from des_sim.engines.gpu.ptx.binding import bounds
 from des_sim.engines.gpu.ptx.binding.arguments import Packer
 from des_sim.engines.gpu.ptx.binding.device_memory import allocate
+from des_sim.engines.gpu.ptx.binding.generations import too_new
 from des_sim.engines.gpu.ptx.binding.parameters import Kind, kinds_of
 from des_sim.engines.gpu.ptx.binding.source import open_source
 from des_sim.engines.gpu.ptx.compiling.ptxas import usage_of
@@ -59,6 +60,8 @@ class Binder:
     def _build(self, function: Function, name: str, register_limit: int) -> _Built:
         source = self._source
         program = attrs.evolve(link(source.module, function, self._addresses), name=name)
+        if warning := too_new(program, self._gpu.sm_version):
+            self._warn(warning)
         sm_version = max(self._gpu.sm_version or 0, source.module.sm_version)
         usage = usage_of(
             source.text, function.name, sm_version, source.flags.register_limit, self._cache
