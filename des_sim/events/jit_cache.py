@@ -16,6 +16,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import llvmlite.binding as llvm
 import numba
 from numba.core import caching, compiler, serialize
 
@@ -45,7 +46,7 @@ class DiskCache(caching.NullCache):  # type: ignore[misc]
 
     def save_overload(self, sig: Any, cres: Any) -> None:
         if not cres.library.has_dynamic_globals:  # Those are addresses in this process.
-            _write_checked(self._path(sig, cres.codegen), serialize.dumps((sig, cres._reduce())))
+            _write_checked(self._path(sig, cres.codegen), serialize.dumps((sig, _reduced(cres))))
 
     def _path(self, signature: Any, codegen: Any) -> Path:
         function = self._function
@@ -54,6 +55,14 @@ class DiskCache(caching.NullCache):  # type: ignore[misc]
         if function.__closure__:
             key.update(serialize.dumps([cell.cell_contents for cell in function.__closure__]))
         return self._folder / f"{function.__code__.co_name}-{key.hexdigest()[:24]}.bin"
+
+
+def _reduced(compiled: Any) -> tuple[Any, ...]:
+    """numba saves the bitcode too, for callers to link. None does, and it is slow to load."""
+    (name, kind, (machine_code, _)), *rest = compiled._reduce()
+    entry = compiled.fndesc.llvm_cpython_wrapper_name
+    names_only = llvm.parse_assembly(f'define void @"{entry}"() {{ ret void }}')
+    return (name, kind, (machine_code, names_only.as_bitcode())), *rest
 
 
 def _read_checked(path: Path) -> bytes | None:

@@ -6,6 +6,7 @@ worker died. Here each worker has a pipe, and the parent starts no thread.
 
 import collections
 import contextlib
+import gc
 import multiprocessing
 import multiprocessing.connection
 import os
@@ -152,6 +153,7 @@ def _ctrl_c_held_back() -> Iterator[None]:
 def _serve(
     function: Callable[[Any, Progress], object], pipe: Connection, inherited: list[Connection]
 ) -> None:
+    gc.freeze()  # A collection would touch, and so copy, every page that it has inherited.
     # Ctrl-C reaches the whole process group, and the parent acts on it for all.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     # With the parent's ends closed here, its death breaks the pipe and so ends this worker.
