@@ -10,6 +10,7 @@ from des_sim.engines.gpu.isa import (
 from des_sim.engines.gpu.sm.state import CAUSE_BITS, PENDING_LOAD, UNKNOWN_WAIT
 from des_sim.engines.gpu.streams import words
 from des_sim.events.jit import Record, inline, jit
+from des_sim.events.prefetch import prefetch
 from des_sim.events.span import INT, items
 
 
@@ -55,6 +56,19 @@ def look_ahead(sm: Record, slot: int, instruction: Record) -> None:
         wait = max(wait, _wait_for_copies(sm, slot, instruction))
     warp["wait"] = wait
     warp["pipe"] = instruction["pipe"]
+
+
+@inline
+def expect_instruction(sm: Record, slot: int, pc: int) -> None:
+    """Let the host start fetching the entries that an instruction further on will use."""
+    instruction = instruction_at(sm, min(pc, sm["launch"]["code"]["length"] - 1))
+    register_waits = items(sm["register_waits"], INT)
+    result = register_index(sm, slot, instruction["result"])
+    prefetch(register_waits, register_index(sm, slot, instruction["waits"][0]))
+    prefetch(register_waits, register_index(sm, slot, instruction["waits"][1]))
+    prefetch(register_waits, result)
+    if instruction["action"] > Action.SHARED:
+        prefetch(items(sm["pending_loads"], PENDING_LOAD), result)
 
 
 @jit

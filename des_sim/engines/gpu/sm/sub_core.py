@@ -6,6 +6,7 @@ from des_sim.engines.gpu.sm.moves import report_move
 from des_sim.engines.gpu.sm.probes import record_end, record_issue, record_plain_issue
 from des_sim.engines.gpu.sm.scoreboard import (
     copy_register,
+    expect_instruction,
     instruction_at,
     is_streamed,
     look_ahead,
@@ -29,6 +30,7 @@ from des_sim.events.jit import Record, inline, jit
 from des_sim.events.span import INT, items
 
 _TENSOR = int(Pipe.TENSOR)
+_EXPECTED_AHEAD = 3  # Instructions.
 _priority = PRIORITY.function()
 
 
@@ -86,6 +88,7 @@ def _issue(sm: Record, core: Record, position: int, cycle: int, until: int) -> N
     elif instruction["action"] != Action.EXIT:
         _issue_control(sm, slot, instruction, cycle)
     if _follow_stream(sm, warp) if is_streamed(sm) else instruction["action"] != Action.EXIT:
+        expect_instruction(sm, slot, warp["pc"] + _EXPECTED_AHEAD)
         look_ahead(sm, slot, instruction_at(sm, warp["pc"]))
     else:
         blocks.exit_warp(sm, core, position, cycle)
