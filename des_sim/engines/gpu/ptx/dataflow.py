@@ -1,9 +1,12 @@
 """Which registers a statement reads and writes, and where their values are still needed."""
 
 from collections.abc import Iterable, Sequence
+from typing import TypeVar
 
 from des_sim.engines.gpu.ptx.program import BasicBlock
 from des_sim.engines.gpu.ptx.syntax import Address, Group, Not, Operand, Register, Statement
+
+T = TypeVar("T")
 
 # The flag that add.cc writes and addc reads.
 CARRY = Register("%cc", "pred")
@@ -25,26 +28,27 @@ def has_result(statement: Statement) -> bool:
 
 def reads(statement: Statement) -> tuple[Register, ...]:
     """Return its sources in order, and then its guard. One may come twice."""
-    found = registers_in((*statement.operands[has_result(statement) :], statement.guard))
+    found = found_in((*statement.operands[has_result(statement) :], statement.guard), Register)
     return (*found, CARRY) if statement.opcode in _READING_CARRY else tuple(found)
 
 
 def writes(statement: Statement) -> tuple[Register, ...]:
-    found = registers_in(statement.operands[: has_result(statement)])
+    found = found_in(statement.operands[: has_result(statement)], Register)
     return (*found, CARRY) if "cc" in statement.modifiers else tuple(found)
 
 
-def registers_in(operands: Iterable[Operand | None]) -> list[Register]:
+def found_in(operands: Iterable[Operand | None], kind: type[T]) -> list[T]:
+    """Return the operands of one kind, those within others too."""
     found = []
     for operand in operands:
-        if isinstance(operand, Register):
+        if isinstance(operand, kind):
             found.append(operand)
         elif isinstance(operand, Group):
-            found += registers_in(operand.items)
-        elif isinstance(operand, Not):
-            found.append(operand.predicate)
-        elif isinstance(operand, Address) and isinstance(operand.base, Register):
-            found.append(operand.base)
+            found += found_in(operand.items, kind)
+        elif isinstance(operand, Not | Address):
+            found += found_in(
+                [operand.predicate if isinstance(operand, Not) else operand.base], kind
+            )
     return found
 
 

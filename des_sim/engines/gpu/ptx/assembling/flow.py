@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Sequence
 
+from des_sim.engines.gpu.ptx.graphs import postorder
 from des_sim.engines.gpu.ptx.program import BasicBlock, Program
 
 
@@ -15,7 +16,8 @@ class Flow:
     def __init__(self, program: Program) -> None:
         count = len(program.blocks)
         self.successors = [_successors(program.blocks, index) for index in range(count)]
-        self.order = _reverse_postorder(self.successors, program.entry)  # Of those it reaches.
+        # Of those that it reaches.
+        self.order = postorder(dict(enumerate(self.successors)), [program.entry])[::-1]
         self.predecessors: list[list[int]] = [[] for _ in range(count)]
         for block in self.order:
             for successor in self.successors[block]:
@@ -83,16 +85,3 @@ def _successors(blocks: Sequence[BasicBlock], index: int) -> tuple[int, ...]:
     if last and last.opcode == "brx" and "ret" in last.modifiers:
         return following if last.guard else ()
     return block.successors
-
-
-def _reverse_postorder(successors: Sequence[Sequence[int]], entry: int) -> list[int]:
-    order, seen = [], {entry}
-    path = [(entry, sorted(successors[entry]))]
-    while path:
-        left = path[-1][1]
-        if not left:
-            order.append(path.pop()[0])
-        elif (successor := left.pop()) not in seen:
-            seen.add(successor)
-            path.append((successor, sorted(successors[successor])))
-    return order[::-1]

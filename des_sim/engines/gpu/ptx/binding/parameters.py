@@ -76,7 +76,7 @@ class _Uses:
         self._loads: dict[str, list[Statement]] = {}
         self._readers: dict[Register, list[Statement]] = {}
         for statement in statements_of(kernel):
-            for symbol in symbols_in(statement.operands):
+            for symbol in symbols_in(statement):
                 self._loads.setdefault(symbol.name, []).append(statement)
             for register in dataflow.reads(statement):
                 self._readers.setdefault(register, []).append(statement)

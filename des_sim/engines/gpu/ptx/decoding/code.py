@@ -1,11 +1,12 @@
 """Lays an assembled program out as one array of ops."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 
 import attrs
 import numpy as np
 
 from des_sim.engines.gpu.ptx.arithmetic import decode as arithmetic
+from des_sim.engines.gpu.ptx.dataflow import found_in
 from des_sim.engines.gpu.ptx.decoding import accesses, advice, control, exchanges
 from des_sim.engines.gpu.ptx.decoding.work import fill_in_work
 from des_sim.engines.gpu.ptx.matrix import decode as matrix
@@ -13,7 +14,7 @@ from des_sim.engines.gpu.ptx.ops import OP, Decoding, Op, Slots, Unit, op_row
 from des_sim.engines.gpu.ptx.program import Assembled, Assembly, MachineInstruction, Program
 from des_sim.engines.gpu.ptx.running import specials
 from des_sim.engines.gpu.ptx.running.kinds import Control, Exchange
-from des_sim.engines.gpu.ptx.syntax import Group, Not, Operand, Special, Statement
+from des_sim.engines.gpu.ptx.syntax import Not, Special, Statement
 from des_sim.events.jit import Ints, Records
 from des_sim.inputs.errors import InputError
 
@@ -85,7 +86,7 @@ def _decoded(statement: Statement, slots: Slots) -> list[Op]:
     if decode is None:
         raise statement.refusal("is not a supported instruction")
     decoding, ops = Decoding(statement, slots), []
-    for special in _specials(statement.operands):
+    for special in found_in(statement.operands, Special):
         if special.name in specials.TIMERS:
             ops.append(Op(Unit.CONTROL, Control.CLOCK, (slots.of(special),)))
         elif not specials.is_supported(special.name):
@@ -95,14 +96,6 @@ def _decoded(statement: Statement, slots: Slots) -> list[Op]:
     ops.append((control.about_copies if control.is_about_copies(statement) else decode)(decoding))
     decoding.finish()
     return ops
-
-
-def _specials(operands: Iterable[Operand]) -> Iterator[Special]:
-    for operand in operands:
-        if isinstance(operand, Special):
-            yield operand
-        elif isinstance(operand, Group):
-            yield from _specials(operand.items)
 
 
 def _fill_in_guards(ops: Records, statements: Iterable[Statement], slots: Slots) -> None:

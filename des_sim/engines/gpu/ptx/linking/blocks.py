@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import attrs
 
 from des_sim.engines.gpu.ptx.decoding.control import targets_of
-from des_sim.engines.gpu.ptx.linking.components import is_cyclic, ordered_components, reachable
+from des_sim.engines.gpu.ptx.graphs import is_cyclic, ordered_components, reachable
 from des_sim.engines.gpu.ptx.linking.writer import Writer
 from des_sim.engines.gpu.ptx.program import BasicBlock
 from des_sim.engines.gpu.ptx.syntax import Group, Label, Operand, Statement

@@ -1,13 +1,13 @@
 """Which functions a kernel can reach, and which of them can call themselves."""
 
 import functools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from des_sim.engines.gpu.ptx.linking.components import is_cyclic, ordered_components
+from des_sim.engines.gpu.ptx.dataflow import found_in
+from des_sim.engines.gpu.ptx.graphs import is_cyclic, ordered_components
 from des_sim.engines.gpu.ptx.linking.variables import device_variables
 from des_sim.engines.gpu.ptx.syntax import (
-    Address,
     Function,
     Group,
     Initial,
@@ -41,14 +41,8 @@ def statements_of(function: Function) -> Iterator[Statement]:
     return (each for each in function.body or () if isinstance(each, Statement))
 
 
-def symbols_in(operands: Iterable[Operand]) -> Iterator[Symbol]:
-    for operand in operands:
-        if isinstance(operand, Symbol):
-            yield operand
-        elif isinstance(operand, Group):
-            yield from symbols_in(operand.items)
-        elif isinstance(operand, Address) and isinstance(operand.base, Symbol):
-            yield operand.base
+def symbols_in(statement: Statement) -> list[Symbol]:
+    return found_in(statement.operands, Symbol)
 
 
 class CallGraph:
@@ -98,7 +92,7 @@ class CallGraph:
         names = [each.symbol.name for each in initials if isinstance(each, Initial)]
         for function in module.functions.values():
             others = [each for each in statements_of(function) if each.opcode != "call"]
-            names += [symbol.name for each in others for symbol in symbols_in(each.operands)]
+            names += [symbol.name for each in others for symbol in symbols_in(each)]
         functions = dict.fromkeys(module.functions[n] for n in names if n in module.functions)
         return [each for each in functions if each.body is not None and not each.is_kernel]
 

@@ -53,7 +53,7 @@ class Layout:
         return tuple(Parameter(v, self._homes[owner, v.name].address) for owner, v in placed)
 
     def _used_by(self, function: Function) -> list[tuple[Function | None, Variable]]:
-        names = {s.name for each in statements_of(function) for s in symbols_in(each.operands)}
+        names = {s.name for each in statements_of(function) for s in symbols_in(each)}
         shared: list[tuple[Function | None, Variable]] = [
             (None, each) for each in self._module.variables.values()
         ]

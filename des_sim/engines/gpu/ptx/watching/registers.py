@@ -128,7 +128,7 @@ def _typed_operands(statement: Statement) -> Iterator[tuple[Register, str]]:
     # With several types, the last is that of all the operands that are left.
     for operand, kind in zip(operands, types + types[-1:] * len(operands), strict=False):
         is_address = isinstance(operand, Address) or statement.opcode == "cvta"
-        for register in dataflow.registers_in([operand]):
+        for register in dataflow.found_in([operand], Register):
             if is_address and size_bits(register) == 64:
                 yield register, "uint64"
             elif not is_address and kind in _FLOATS and size_bits(register) >= TYPE_BITS[kind]:
@@ -139,6 +139,6 @@ def _alike(statement: Statement) -> Iterator[tuple[Register, Register]]:
     if statement.opcode in _COPIES and statement.operands:
         sources: Sequence[Operand] = statement.operands[1 : 3 if statement.opcode == "selp" else 2]
         for result in dataflow.writes(statement):
-            for source in dataflow.registers_in(sources):
+            for source in dataflow.found_in(sources, Register):
                 if size_bits(source) == size_bits(result) or size_bits(source) == 16:
                     yield result, source

@@ -1,4 +1,4 @@
-"""The strongly connected components of a graph: the loops of a function, and recursion."""
+"""Walks over a graph of blocks or of functions, and its strongly connected components."""
 
 import heapq
 from collections.abc import Collection, Mapping
@@ -50,7 +50,7 @@ def _components(graph: Graph) -> dict[int, list[int]]:
             backwards[other].append(node)
     members: dict[int, list[int]] = {}
     placed: set[int] = set()
-    for node in reversed(_postorder(graph)):
+    for node in reversed(postorder(graph, graph)):
         if node not in placed:
             nodes = sorted(reachable(backwards, node, placed))
             placed.update(nodes)
@@ -58,15 +58,16 @@ def _components(graph: Graph) -> dict[int, list[int]]:
     return members
 
 
-def _postorder(graph: Graph) -> list[int]:
+def postorder(graph: Graph, roots: Collection[int]) -> list[int]:
+    """Of the nodes that these lead to. The highest successor is followed first."""
     order: list[int] = []
     seen: set[int] = set()
-    path = [(-1, list(graph))]
+    path = [(-1, sorted(roots))]
     while path:
         left = path[-1][1]
         if not left:
             order.append(path.pop()[0])
         elif (node := left.pop()) not in seen:
             seen.add(node)
-            path.append((node, list(graph[node])))
+            path.append((node, sorted(graph[node])))
     return order[:-1]
