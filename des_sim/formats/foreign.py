@@ -32,7 +32,11 @@ _READER_OF_TELLTALE = {
 _ANY_TELLTALE = re.compile(f"^(?:{'|'.join(_READER_OF_TELLTALE)})", re.MULTILINE | re.IGNORECASE)
 
 # The field of a model's version, then the tag of another. Line ends have been made plain.
-_ONNX_START = re.compile(r'\x08[\x01-\x1f][\x12\x1a"(2:B]')
+# Version 12 is a form feed, which may have become a space.
+_ONNX_START = re.compile(r'\x08[\x01-\x20][\x12\x1a"(2:B]')
+
+# Under it, an indented line is the user's own text, however much it looks like a telltale.
+_OUR_DESCRIPTION = re.compile(r"^description *:.*(?:\n(?:[ \t].*)?$)*", re.MULTILINE)
 
 # A topology has no fixed words, so it is any table in a file that has none of our keys.
 _OUR_KEY = re.compile(
@@ -54,6 +58,7 @@ def foreign_reader(path: Path) -> str | None:
     start = first_lines(path, _SNIFFED_BYTES).lstrip()
     if path.suffix.lower() == ".onnx" or _ONNX_START.match(start):
         return "des_sim.formats.onnx.workload:as_document"
+    start = _OUR_DESCRIPTION.sub("description: ", start)
     line = _ANY_TELLTALE.search(start)
     for telltale, reader in _READER_OF_TELLTALE.items():
         if line and re.match(telltale, start[line.start() :], re.IGNORECASE):

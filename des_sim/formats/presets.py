@@ -5,8 +5,10 @@ import os.path
 from pathlib import Path
 
 from des_sim.inputs import paths, schema
-from des_sim.inputs.errors import InputError, Location, suggestion
+from des_sim.inputs.errors import InputError, Location, shortened, suggestion
 from des_sim.inputs.nodes import Node
+
+_LONGEST_SHOWN_PATH = 400
 
 
 class Role(enum.Enum):
@@ -93,8 +95,13 @@ def find(name: str, role: Role | None, folder: Path = Path()) -> Path:
     raise InputError(
         "no such file or preset",
         fix=f"Check the path, or name a preset. {advice}",
-        location=Location(str(path) if name else "''"),
+        location=Location(_shown(path) if name else "''"),
     )
+
+
+def _shown(missing: Path) -> str:
+    """A file's content is sometimes given in place of its path."""
+    return shortened(str(missing)) if len(str(missing)) > _LONGEST_SHOWN_PATH else str(missing)
 
 
 def read_source(node: Node, field: str, role: Role, folder: Path) -> Path:

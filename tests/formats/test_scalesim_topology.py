@@ -194,3 +194,15 @@ def test_public_topologies_have_the_numbers_that_scale_sim_reads():
             )
     templates = {"LSTM.csv": 2, "LSTM_template.csv": 2}
     assert refused == templates | {"MLPERF.csv": 219, "Sentimental_seqLSTM.csv": 29}
+
+
+def test_a_gemm_with_a_size_cut_in_two_is_refused(write):
+    text = "Layer,M,N,K,\nproj,1024,768,768,\nqkv,1024,2,304,768,\n"
+    message = refusal(load_workload, write("n", text))
+    assert "n:3: has more numbers than the header" in message
+    assert "as in 2,304" in message
+
+
+def test_a_number_after_every_gemm_is_an_extra_column(write):
+    layers = load_workload(write("n", "Layer,M,N,K\na,8,128,256,1\nb,4,512,64,2\n")).layers
+    assert [(each.op.m, each.op.n, each.op.k) for each in layers] == [(8, 128, 256), (4, 512, 64)]

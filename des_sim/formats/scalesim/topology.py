@@ -20,6 +20,7 @@ _TARGETS = ("gpu", "npu")
 _RATIO = re.compile(r"([0-9]{1,9}) *: *([0-9]{1,9})(?::00)?(?: AM)?")
 _SYMBOL = re.compile(r"[0-9]*[ *]*[A-Za-z][\w*+/ ]*|[<{$].*")
 _THOUSANDS = re.compile(r"0[0-9]{2}")
+_GROUPED = re.compile(r"(?<![^,])[1-9][0-9]{0,2},[0-9]{3}(?![^,])")
 _COMMENT = re.compile(r"#(?![A-Z]{1,5}[/!?])")  # Not a spreadsheet's #REF! or #N/A.
 _TOTAL = re.compile(r"(grand |sub-?)?totals?:?|sum:?", re.IGNORECASE)
 _LISTED_LINES = 8
@@ -48,6 +49,7 @@ def read_topology_with_warnings(path: Path, gemm: bool | None = None) -> Topolog
             notes.add("columns are read by these names, where SCALE-Sim goes by position", header)
         if _ends_in_totals(body, columns):
             notes.add("skipped as a row of totals, where SCALE-Sim would run it", body.pop())
+        _refuse_cut_sizes(body, columns)
         for record in body:
             if len(rows) == limits.MAX_ENTRIES:
                 raise too_many_rows(record.location)
@@ -116,6 +118,25 @@ def _ends_in_totals(body: Sequence[Record], columns: Columns) -> bool:
             for at in (columns.index[size] for size in columns.sizes)
         )
     return False
+
+
+def _refuse_cut_sizes(body: Sequence[Record], columns: Columns) -> None:
+    """An unquoted 2,304 gives a GEMM one number more than the header and the other rows have.
+
+    Convolutions are left alone, since published files have stray numbers after theirs.
+    """
+    width = len(columns.titles)
+    if not (columns.is_gemm and width and body[0].separator == ","):
+        return
+    too_long = [record for record in body if is_number(record.cell(width))]
+    for record in too_long if len(too_long) < len(body) else ():
+        if cut := _GROUPED.search(",".join(record.cells[1:])):
+            raise InputError(
+                f"has more numbers than the header has columns, so a thousands separator "
+                f"may have cut a size in two, as in {cut[0]}",
+                fix="Write digits only, or give the extra column a title",
+                location=record.location,
+            )
 
 
 def _first_header(records: Sequence[Record]) -> int | None:
