@@ -60,7 +60,10 @@ def can_hold(dtype: np.dtype[Any], number: float) -> bool:
         return number in (0, 1)
     if dtype.kind in "iu":
         return np.iinfo(dtype).min <= number <= np.iinfo(dtype).max and number % 1 == 0
-    return not float(float_limits(dtype).max) < abs(number) < math.inf
+    limits = float_limits(dtype)
+    # The largest is often written a little too large, as 3.4028235e38 is, and rounds back down.
+    rounds_to_largest = float(limits.max) * (1 + float(limits.eps) / 4)
+    return not rounds_to_largest < abs(number) < math.inf
 
 
 def float_limits(dtype: np.dtype[Any]) -> Any:
