@@ -4,6 +4,7 @@ The tree is built from the parser's stream of events, so a limit stops the readi
 that passes it, and an alias is counted without being expanded.
 """
 
+import contextlib
 import json
 import re
 from collections.abc import Iterator
@@ -60,6 +61,11 @@ def parse_yaml(text: str, source: str, *, numbered: bool = True) -> Node:
             fix="Remove it, or check that this is a YAML file",
             location=builder.location(text.count("\n", 0, forbidden.start())),
         )
+    if (straightened := with_plain_quotes(text)) != text:
+        # If that is no YAML, the quotes were within a text.
+        with contextlib.suppress(MarkedYAMLError):
+            parsed = YAML(typ="safe").parse(_tidied(straightened))
+            return _TreeBuilder(source, numbered).document(parsed)
     text = _tidied(text)
     try:
         return builder.document(YAML(typ="safe").parse(text))
@@ -69,7 +75,6 @@ def parse_yaml(text: str, source: str, *, numbered: bool = True) -> Node:
 
 def _tidied(text: str) -> str:
     """Mend what the parser would refuse although its meaning is plain."""
-    text = with_plain_quotes(text)
     text = _RATIO_IN_BRACES.sub(r'\1"\2"', text)  # Valid YAML, but not to the C parser.
     if "\t" in text:
         text = _INDENT_OF_NOTHING.sub(lambda indent: indent[0].expandtabs(), text)

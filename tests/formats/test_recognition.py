@@ -26,3 +26,16 @@ def test_a_text_given_for_a_path_is_not_echoed_in_full():
     with pytest.raises(InputError, match="no such file") as refused:
         load_workload("x" * 5000)
     assert len(str(refused.value.location)) < 100
+
+
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [
+        ("\u201cTiny\u201d, as printed", "\u201cTiny\u201d, as printed"),
+        ('"a\n  b: \u201cc\u201d,\n  d"', "a b: \u201cc\u201d, d"),
+    ],
+)
+def test_curly_quotes_within_a_text_stay(tmp_path, written, meant):
+    path = tmp_path / "net.yaml"
+    path.write_text(f"description: {written}\nlayers: [{{op: relu, input: 4}}]\n", "utf-8")
+    assert load_workload(path).description == meant
