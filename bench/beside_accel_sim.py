@@ -1,4 +1,4 @@
-"""ResNet-18 on qv100, here and as an exported trace in Accel-Sim. That takes a quarter of an hour.
+"""ResNet-18 on qv100, here and as an exported trace in Accel-Sim. That takes 20 minutes.
 
 PYTHONPATH=tests ACCEL_SIM=path/to/accel-sim.out python bench/beside_accel_sim.py
 """

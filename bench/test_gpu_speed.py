@@ -8,9 +8,6 @@ import des_sim
 from des_sim.engines.gpu import engine
 from des_sim.system.tasks import tasks_by_layer
 
-# On a tensor-core GEMM, on the kind of machine that the published figures come from.
-ACCEL_SIM_WARP_INSTRUCTIONS_PER_S = 28_000
-
 pytestmark = pytest.mark.benchmark(timer=time.process_time)
 
 
@@ -37,7 +34,6 @@ def test_resnet18(timer, arch):
     timer.report(
         cpu_s=cpu_s,
         million_warp_instructions_per_cpu_s=sum(instructions) / cpu_s / 1e6,
-        times_accel_sim=sum(instructions) / cpu_s / ACCEL_SIM_WARP_INSTRUCTIONS_PER_S,
         million_per_cpu_s_counting_equal_layers_once=of_distinct_layers / cpu_s / 1e6,
     )
 

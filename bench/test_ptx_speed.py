@@ -46,7 +46,7 @@ def test_an_endless_kernel(timer, a100, tmp_path):
     (file := tmp_path / "endless.ptx").write_text(ENDLESS)
 
     def run():
-        with pytest.raises(MachineFault, match="past the limit"):
+        with pytest.raises(MachineFault, match="instruction limit"):
             des_sim.launch(a100, file, "endless", grid=99, block=1024, args=[np.zeros(1, "f4")])
 
     timer.report(cpu_s_to_the_limit=timer.run(run, rounds=1)[1], leeway=1.5)

@@ -68,7 +68,12 @@ def test_a_trace_ten_times_as_long(timer, tmp_path):
         return des_sim.export_trace(des_sim.load_arch("qv100"), workload, tmp_path / str(elements))
 
     short, long = exported(3_000_000), exported(30_000_000)
-    short_s = statistics.median(cpu_s_of(replay, "qv100", short) for _ in range(5))
-    _, long_s = timer.run(replay, "qv100", long, rounds=3)
+    shorts_s = []  # In turns with the long one, since the host's speed drifts.
+
+    def time_short():
+        shorts_s.extend(cpu_s_of(replay, "qv100", short) for _ in range(3))
+
+    _, long_s = timer.run(replay, "qv100", long, rounds=3, before_round=time_short)
+    short_s = statistics.median(shorts_s)
     short_mb, long_mb = (peak_mb_of_run("qv100", trace) for trace in (short, long))
     timer.report(times_the_time=long_s / short_s, peak_mb_short=short_mb, peak_mb_long=long_mb)

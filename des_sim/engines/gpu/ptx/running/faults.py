@@ -38,7 +38,7 @@ class Incident:
         if status not in _ENDLESS:
             return MachineFault(text)
         if waiting := self._waiting():
-            text += f". It never reaches the barrier at which others wait: {waiting}"
+            text += f". Meanwhile {waiting}"
         kind = Deadlock if self._is_spinning(status) else MachineFault
         return kind(f"{text}. If it does end, raise instruction_limit")
 
