@@ -8,6 +8,7 @@ into an ordinary array, with bounds checks when those are on.
 
 import itertools
 import math
+import os
 import weakref
 from typing import Any
 
@@ -28,6 +29,10 @@ _HOST_LINE_BYTES = 64
 _spare_blocks: list[Records] = []
 _keys = itertools.count(1)
 _arrays: "weakref.WeakValueDictionary[int, Records]" = weakref.WeakValueDictionary()
+
+if hasattr(os, "register_at_fork"):
+    # An inherited block would be copied in small pages as it is written. A new one gets huge pages.
+    os.register_at_fork(after_in_child=_spare_blocks.clear)
 
 
 class Arena:

@@ -112,8 +112,9 @@ def as_answered(
                     yield index, value
     finally:
         with _ctrl_c_held_back():
+            for worker in processes.values():
+                worker.kill()  # All before any wait, so that they free their memory side by side.
             for pipe, worker in processes.items():
-                worker.kill()
                 worker.join()
                 pipe.close()
 
